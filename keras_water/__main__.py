@@ -1,0 +1,5 @@
+"""`python -m keras_water`."""
+
+from keras_water.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""From masks to scores, measurements and pictures."""

@@ -1,0 +1,114 @@
+"""Scores that pool every valid pixel of many pictures."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from keras_water.arrays import IGNORE, LAND, WATER, Array
+
+_AUC_BINS = 4096
+# A boundary pixel is matched within this share of the diagonal, as in the DAVIS benchmark.
+_BOUNDARY_TOLERANCE = 0.008
+
+
+def _percent(part: float, whole: float) -> float | None:
+    return 100 * float(part) / float(whole) if whole else None
+
+
+def mean_of_defined(*scores: float | None) -> float | None:
+    """The mean of the scores that are not None."""
+    defined = [score for score in scores if score is not None]
+    return sum(defined) / len(defined) if defined else None
+
+
+def confusion_matrix(labels: Array, mask: Array) -> Array:
+    """Counts [[TN, FP], [FN, TP]]: rows are the truth, columns the prediction."""
+    rows = [(labels == value) for value in (LAND, WATER)]
+    called_water = np.array([np.count_nonzero(row & mask) for row in rows])
+    totals = np.array([np.count_nonzero(row) for row in rows])
+    return np.stack([totals - called_water, called_water], axis=1)
+
+
+def confusion_scores(confusion: Array) -> dict[str, float | None]:
+    """Scores in percent. One that would divide by zero is None, and is left out of means."""
+    (tn, fp), (fn, tp) = confusion.tolist()
+    wrong = fp + fn
+    water_iou, land_iou = _percent(tp, tp + wrong), _percent(tn, tn + wrong)
+    recall, f1 = _percent(tp, tp + fn), _percent(2 * tp, 2 * tp + wrong)
+    return {
+        "water_iou": water_iou,
+        "miou": mean_of_defined(water_iou, land_iou),
+        "mpa_mean_recall": mean_of_defined(recall, _percent(tn, tn + fp)),
+        "mpa_accuracy": _percent(tp + tn, tp + tn + wrong),
+        "precision": _percent(tp, tp + fp),
+        "recall": recall,
+        "f1": f1,
+        "mf1": mean_of_defined(f1, _percent(2 * tn, 2 * tn + wrong)),
+    }
+
+
+def boundary_matches(labels: Array, mask: Array) -> Array:
+    """Counts [[matched, all] predicted, [matched, all] true] boundary pixels."""
+    valid = labels != IGNORE
+    radius = max(1, round(_BOUNDARY_TOLERANCE * float(np.hypot(*labels.shape))))
+    predicted, true = _boundary(mask, valid), _boundary(labels == WATER, valid)
+    counts = np.zeros((2, 2), np.int64)
+    for row, (edge, other) in enumerate([(predicted, true), (true, predicted)]):
+        counts[row, 1] = np.count_nonzero(edge)
+        if counts[row, 1] and other.any():
+            distance = cv2.distanceTransform((~other).view(np.uint8), cv2.DIST_L2, 5)
+            counts[row, 0] = np.count_nonzero(distance[edge] <= radius)
+    return counts
+
+
+def _boundary(water: Array, valid: Array) -> Array:
+    """Water that touches land. The frame and ignored pixels are no shore."""
+    land = (~water & valid).view(np.uint8)
+    return water & valid & cv2.dilate(land, np.ones((3, 3), np.uint8)).view(bool)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The counts behind all scores. Tallies of single pictures add up to that of a set."""
+
+    confusion: Array = field(default_factory=lambda: np.zeros((2, 2), np.int64))
+    histogram: Array = field(default_factory=lambda: np.zeros((2, _AUC_BINS), np.int64))
+    boundary: Array = field(default_factory=lambda: np.zeros((2, 2), np.int64))
+    absolute_error: float = 0.0
+
+    @classmethod
+    def of(cls, labels: Array, probability: Array, threshold: float = 0.5) -> "Tally":
+        """Counts one picture: (H, W) labels of 0, 1 or 255, and the water probability."""
+        mask = probability > threshold
+        land, water = probability[labels == LAND], probability[labels == WATER]
+        histogram = [
+            np.bincount((values * (_AUC_BINS - 1) + 0.5).astype(np.intp), minlength=_AUC_BINS)
+            for values in (land, water)
+        ]
+        error = land.sum(dtype=np.float64) + water.size - water.sum(dtype=np.float64)
+        confusion, boundary = confusion_matrix(labels, mask), boundary_matches(labels, mask)
+        return cls(confusion, np.stack(histogram), boundary, float(error))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.confusion + other.confusion,
+            self.histogram + other.histogram,
+            self.boundary + other.boundary,
+            self.absolute_error + other.absolute_error,
+        )
+
+    def scores(self) -> dict[str, Any]:
+        """Every score in percent, except `mae`, which runs from 0 to 1."""
+        land, water = self.histogram.astype(np.float64)
+        ranked_right = (water * (np.cumsum(land) - land / 2)).sum()
+        pixels = int(self.confusion.sum())
+        precision, recall = (_percent(*row) or 0.0 for row in self.boundary.tolist())
+        boundary_f = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+        return {
+            **confusion_scores(self.confusion),
+            "auc": _percent(ranked_right, land.sum() * water.sum()),
+            "mae": self.absolute_error / pixels if pixels else None,
+            "boundary_f": boundary_f if self.boundary.any() else None,
+        }

@@ -1,0 +1,50 @@
+"""Smoothing over time, and telling when a frame is not to be trusted."""
+
+import cv2
+import numpy as np
+
+from keras_water.arrays import Array
+
+_NEW_SHARE = 0.15  # of each frame in the running average
+_LONGEST_GAP_S = 1.0
+_LEAST_CONTRAST = 4.0  # grey levels between the parts of a frame
+_MOST_DOUBT = 0.25
+
+
+class Smoother:
+    """A running average of the probability that is slow to believe in water, but not in land.
+
+    What two frames in a row call land is land at once, so no obstacle waits for the average.
+    """
+
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
+        self._average: Array | None = None
+        self._previous: Array | None = None
+        self._time_s = 0.0
+
+    def reset(self) -> None:
+        """Forgets the frames so far."""
+        self._average = None
+
+    def __call__(self, probability: Array, time_s: float) -> Array:
+        average, recent = self._average, time_s - self._time_s <= _LONGEST_GAP_S
+        if average is not None and average.shape == probability.shape and recent:
+            average = cv2.addWeighted(average, 1 - _NEW_SHARE, probability, _NEW_SHARE, 0)
+            higher = cv2.max(probability, self._previous)
+            np.minimum(average, higher, out=average, where=higher <= self._threshold)
+        else:
+            average = probability
+        self._average, self._previous, self._time_s = average, probability, time_s
+        return average
+
+
+def frame_status(pixels: Array, probability: Array, threshold: float) -> str:
+    """ "blank" for a frame that shows nothing, "unsure" if the model wavers over much of it."""
+    # Averaging large cells takes sensor noise out, so a covered lens is blank however grainy.
+    cells = cv2.resize(np.ascontiguousarray(pixels[::3, ::3]), (8, 8), interpolation=cv2.INTER_AREA)
+    if cells.reshape(64, -1).std(axis=0).max() < _LEAST_CONTRAST:
+        return "blank"
+    sample = probability[::3, ::3]
+    doubtful = (sample > threshold / 2) & (sample < (1 + threshold) / 2)
+    return "unsure" if np.count_nonzero(doubtful) > _MOST_DOUBT * sample.size else "ok"

@@ -1,0 +1,109 @@
+"""The model card: all that a runtime must know to feed a model and read its output."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from keras_water.errors import ModelError, UsageError
+from keras_water.limits import MAX_BANDS, MAX_CARD_BYTES, MAX_MODEL_SIDE
+from keras_water.records import from_fields
+
+FORMAT_VERSION = 1
+RGB = ("red", "green", "blue")
+GREY = ("grey",)
+
+Values = Literal["8bit", "reflectance"]
+Fit = Literal["resize", "tile"]
+
+
+@dataclass(frozen=True)
+class DataCredit:
+    """A data set that a model was trained on, who made it, and its terms."""
+
+    name: str = ""
+    makers: str = ""
+    terms: str = ""
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """Travels inside every `.keras`, SavedModel and `.tflite` file.
+
+    Attributes:
+        name: What messages call the model.
+        architecture: A name from the registry, or "custom".
+        options: The architecture's own switches, as given to `create_model`.
+        bands: The names of the input channels, in order.
+        optional_bands: Those that the model was trained to do without; it then takes zeros.
+        values: "8bit" for 0 to 255, or "reflectance" for about 0 to 1.
+        size: The height and width that the model takes.
+        fit: "resize" squeezes a picture to `size`; "tile" keeps its scale and slides over it.
+        margin: Pixels of context, on each inner side of a tile, whose output is not used.
+        max_side: A photo with a longer side is scaled down to this first.
+        equalise: Whether a photo's histogram is equalised first.
+        threshold: A pixel is water when its probability is above this.
+        precision: How the file stores its weights.
+        ground_resolution_m: The finest and coarsest pixel size seen in training.
+        training_data: The sets that the model learnt from.
+        scores: Measured scores in percent, by set and split.
+        notes: Anything else that a user should know, such as where the model fails.
+    """
+
+    name: str = "model"
+    architecture: str = "custom"
+    options: dict[str, Any] = field(default_factory=dict)
+    bands: tuple[str, ...] = RGB
+    optional_bands: tuple[str, ...] = ()
+    values: Values = "8bit"
+    size: tuple[int, int] = (256, 256)
+    fit: Fit = "resize"
+    margin: int = 32
+    max_side: int | None = None
+    equalise: bool = False
+    threshold: float = 0.5
+    precision: str = "float32"
+    ground_resolution_m: tuple[float, float] | None = None
+    training_data: tuple[DataCredit, ...] = ()
+    scores: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        if not all(1 <= side <= MAX_MODEL_SIDE for side in self.size):
+            raise UsageError(f"size {self.size}: each side must be from 1 to {MAX_MODEL_SIDE}")
+        if not 1 <= len(self.bands) <= MAX_BANDS:
+            raise UsageError(f"{len(self.bands)} bands: a model takes from 1 to {MAX_BANDS}")
+        if not 0 < self.threshold < 1:
+            raise UsageError(f"threshold {self.threshold}: it must lie between 0 and 1")
+        if self.margin < 0 or (self.max_side is not None and self.max_side < 1):
+            raise UsageError("margin must not be negative, and max_side must be positive")
+
+    @property
+    def input_dtype(self) -> str:
+        """The type of the pixels that exports and runtimes take."""
+        return "uint8" if self.values == "8bit" else "float32"
+
+    def to_json(self) -> str:
+        """The card as it is stored."""
+        return json.dumps(asdict(self), indent=2) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: object = "model card") -> "ModelCard":
+        """Reads a stored card. Errors name `source`."""
+        if len(text) > MAX_CARD_BYTES:
+            raise ModelError(f"{source}: the card is over the limit of {MAX_CARD_BYTES} bytes")
+        try:
+            fields = json.loads(text)
+            if fields["format_version"] > FORMAT_VERSION:
+                raise ModelError(f"{source}: made by a newer keras-water; upgrade to open it")
+            return from_fields(cls, fields)
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise ModelError(f"{source}: the model card is damaged: {error}") from error
+
+
+def missing_card(source: object) -> ModelError:
+    """The error for a model that has no card, with the call that attaches one."""
+    return ModelError(
+        f"{source}: no model card, so its preprocessing is unknown. Attach one to the Keras model "
+        "with `model = kw.attach_card(model, kw.ModelCard(size=(H, W)))`, then save or export it"
+    )

@@ -1,0 +1,1 @@
+"""The `keras-water` command: one thin module for each subcommand."""

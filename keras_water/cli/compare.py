@@ -1,0 +1,45 @@
+"""`keras-water compare`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+import keras_water as kw
+from keras_water.cli import options
+from keras_water.cli.console import print_table
+from keras_water.cli.signed import signed
+from keras_water.cli.train import RUN_FILES, files_of, settings_from
+
+
+def compare(
+    data: options.Data,
+    arch: Annotated[str, Option(metavar="A,B,...", help="The architectures to compare.")],
+    output: options.Output,
+    config: options.Config = None,
+    epochs: options.Epochs = None,
+    batch_size: options.BatchSize = None,
+    size: options.InputSize = None,
+    seed: options.Seed = None,
+    pretrained: options.Pretrained = None,
+    option: options.Options = None,
+    water: options.Water = None,
+    ignore: options.Ignore = None,
+    bands: options.Bands = None,
+    scale: options.Scale = None,
+    offset: options.Offset = None,
+    sign: options.Sign = None,
+) -> None:
+    """Train several architectures alike, and compare their scores, sizes and speeds."""
+    names = [name.strip() for name in arch.split(",")]
+    flags = {"epochs": epochs, "batch_size": batch_size, "seed": seed, "pretrained": pretrained}
+    settings = settings_from(config, size, option, **flags)
+    sets = [kw.open_dataset(d, water, ignore, kw.SceneOptions(bands, scale, offset)) for d in data]
+    own = [
+        "comparison.csv",
+        "comparison.png",
+        *(f"{n}/{file}" for n in names for file in RUN_FILES),
+    ]
+    with signed(output, sign, own, files_of(sets), None, asdict(settings)):
+        print_table(kw.compare(sets, names, output, settings))
+    print(f"wrote {output / 'comparison.csv'} and {output / 'comparison.png'}")

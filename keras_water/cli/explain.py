@@ -1,0 +1,43 @@
+"""`keras-water explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import keras_water as kw
+from keras_water.cli import options
+from keras_water.cli.signed import signed
+
+
+def explain(
+    image: Annotated[Path, Argument(help="A photo or a raster.")],
+    output: options.Output,
+    model: Annotated[str | None, Option(help="A preset or a .keras file.")] = None,
+    layer: Annotated[str | None, Option(help="A layer's name, or several with commas.")] = None,
+    region: Annotated[
+        str | None, Option(metavar="X,Y,W,H", help="A box or a mask's file; else the prediction.")
+    ] = None,
+    target: Annotated[str, Option(help="The class to explain: water or land.")] = "water",
+    bands: options.Bands = None,
+    scale: options.Scale = None,
+    offset: options.Offset = None,
+    aoi: options.Aoi = None,
+    sign: options.Sign = None,
+) -> None:
+    """Show, with Grad-CAM, what a model's answer rests on."""
+    from keras_water.inference.methods import default_for_picture
+
+    scenes = kw.SceneOptions(bands, scale, offset, aoi)
+    model = model or default_for_picture(image, scenes)
+    is_box = region is not None and not Path(region).is_file()
+    area = options.parse_numbers(str(region), 4, "--region") if is_box else region
+    layers = layer.split(",") if layer else None
+    own = [f"{image.stem}_gradcam.png", f"{image.stem}_gradcam.npy"]
+    with signed(
+        output, sign, own, [image], model, {"layer": layers, "region": area, "target": target}
+    ):
+        result = kw.grad_cam(
+            image, model, output, layer=layers, region=area, target=target, scenes=scenes
+        )
+    print(f"wrote {output / own[0]}: {target} by {model}, at {', '.join(result.maps)}")

@@ -1,0 +1,55 @@
+"""`keras-water export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import keras_water as kw
+from keras_water.cli import options
+from keras_water.cli.signed import signed
+from keras_water.errors import UsageError
+
+_SAVED_MODEL_FILES = ("saved_model.pb", "fingerprint.pb", "variables/*", "assets.extra/*")
+
+
+def export(
+    model: Annotated[str, Argument(help="A preset or a .keras file.")],
+    output: Annotated[Path, Option("--output", "-o", help="A .tflite file, or a folder.")],
+    format: Annotated[
+        str | None, Option(help="tflite or saved_model; by default as the name suggests.")
+    ] = None,
+    int8: Annotated[bool, Option("--int8", help="Full int8; needs --calibrate.")] = False,
+    float16: Annotated[bool, Option("--float16", help="Weights in float16.")] = False,
+    calibrate: Annotated[
+        list[str] | None, Option(metavar="DATA", help="Pictures to calibrate and check on.")
+    ] = None,
+    size: options.InputSize = None,
+    water: options.Water = None,
+    bands: options.Bands = None,
+    scale: options.Scale = None,
+    offset: options.Offset = None,
+    sign: options.Sign = None,
+) -> None:
+    """Export a model to TFLite or a SavedModel, and check it against its source."""
+    if int8 and float16:
+        raise UsageError("give --int8 or --float16, not both")
+    precision = "int8" if int8 else "float16" if float16 else "float32"
+    shape = options.parse_size(size)
+    data = calibrate or []
+    if options.given(water=water, bands=bands, scale=scale, offset=offset):
+        data = [
+            kw.open_dataset(d, water, None, kw.SceneOptions(bands, scale, offset)) for d in data
+        ]
+    folder, own = (
+        (output.parent, [output.name])
+        if output.suffix == ".tflite"
+        else (output, _SAVED_MODEL_FILES)
+    )
+    settings = {"precision": precision, "size": shape, "calibrate": calibrate}
+    with signed(folder, sign, own, [], model, settings):
+        print(
+            kw.export_model(
+                model, output, format=format, precision=precision, calibrate=data, size=shape
+            )
+        )

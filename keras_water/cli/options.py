@@ -1,0 +1,103 @@
+"""Options that several commands share."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from keras_water.arrays import Size
+from keras_water.errors import UsageError
+
+_RASTERS, _LABELS = "Rasters", "Labels"
+
+Data = Annotated[list[str], Argument(metavar="DATA...", help="Labelled folders, or tfds:NAME.")]
+OneSet = Annotated[str, Argument(metavar="DATA", help="A labelled folder, or tfds:NAME.")]
+Output = Annotated[Path, Option("--output", "-o", help="The folder to write to.")]
+Model = Annotated[
+    str | None, Option(help="A preset, an index, a .tflite or .keras file, or a SavedModel.")
+]
+Threads = Annotated[
+    int | None, Option(min=1, help="Threads to use; by default one a core, up to 8.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Sign = Annotated[Path | None, Option(metavar="KEY", help="Sign the results with this private key.")]
+
+Config = Annotated[Path | None, Option(help="A TOML or JSON file of training settings.")]
+Epochs = Annotated[int | None, Option(min=1, help="Passes over the data.")]
+BatchSize = Annotated[int | None, Option(min=1, help="Samples in a step.")]
+InputSize = Annotated[str | None, Option(metavar="HxW", help="The model's input size.")]
+Seed = Annotated[int | None, Option(min=0, help="Seeds weights, splits, order and augmentation.")]
+Folds = Annotated[int | None, Option(min=2, help="Cross-validate with this many folds.")]
+Pretrained = Annotated[
+    bool | None, Option(help="Start the encoder from ImageNet weights, which are downloaded.")
+]
+Options = Annotated[
+    list[str] | None, Option("--option", metavar="KEY=VALUE", help="A switch of the architecture.")
+]
+
+Water = Annotated[
+    str | None,
+    Option(help="The mask values, colour or class that mean water.", rich_help_panel=_LABELS),
+]
+Ignore = Annotated[
+    str | None, Option(help="Those that count in no loss and no score.", rich_help_panel=_LABELS)
+]
+
+Bands = Annotated[
+    str | None,
+    Option(help="Band names in the file's order, as blue,green,red,nir.", rich_help_panel=_RASTERS),
+]
+Scale = Annotated[
+    float | None, Option(help="Reflectance = value x scale + offset.", rich_help_panel=_RASTERS)
+]
+Offset = Annotated[float | None, Option(help="See --scale.", rich_help_panel=_RASTERS)]
+Aoi = Annotated[
+    str | None,
+    Option(help="Read only a file's polygons, or WEST,SOUTH,EAST,NORTH.", rich_help_panel=_RASTERS),
+]
+CloudMask = Annotated[
+    Path | None,
+    Option(help="A raster that is not 0 under cloud, or polygons.", rich_help_panel=_RASTERS),
+]
+Threshold = Annotated[
+    str | None, Option(help="A probability; for an index, a value of it or 'otsu'.")
+]
+
+
+def parse_size(text: str | None) -> Size | None:
+    """Reads "HxW", or one number for a square."""
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d+)(?:[xX,](\d+))?", text.strip())):
+        raise UsageError(f"--size {text}: give height x width, as in 256x320")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def parse_numbers(text: str, count: int, flag: str) -> tuple[float, ...]:
+    """Reads `count` numbers with commas between them."""
+    try:
+        numbers = tuple(map(float, text.split(",")))
+    except ValueError:
+        numbers = ()
+    if len(numbers) != count or not all(abs(number) < 1e12 for number in numbers):
+        raise UsageError(f"{flag} {text}: give {count} numbers with commas between them")
+    return numbers
+
+
+def parse_options(pairs: list[str] | None) -> dict[str, Any]:
+    """Reads KEY=VALUE pairs, each value in JSON."""
+    options = {}
+    for pair in pairs or []:
+        key, _, value = pair.partition("=")
+        try:
+            options[key] = json.loads(value.lower())
+        except ValueError:
+            raise UsageError(f"--option {pair}: write it as width=32 or aspp=false") from None
+    return options
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The values that the user set."""
+    return {key: value for key, value in values.items() if value is not None}

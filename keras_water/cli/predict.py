@@ -1,0 +1,122 @@
+"""`keras-water predict`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+import keras_water as kw
+from keras_water.cli import options
+from keras_water.cli.console import print_table
+from keras_water.errors import UsageError
+
+_SHOWN_ROWS = 10
+
+
+def _raster(text: str, *names: str) -> Any:
+    return Option(*names, help=text, rich_help_panel="Rasters")
+
+
+def _video(text: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel="Video and cameras")
+
+
+def predict(
+    inputs: Annotated[
+        list[str],
+        Argument(
+            metavar="INPUT...", help="Photos, rasters, videos, folders, a camera index or URL."
+        ),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", help="The folder to write to; - prints a video's lines.")
+    ],
+    model: options.Model = None,
+    threshold: options.Threshold = None,
+    threads: options.Threads = None,
+    overlay: Annotated[bool, Option(help="Draw the water over photos and videos.")] = True,
+    sign: options.Sign = None,
+    bands: options.Bands = None,
+    scale: options.Scale = None,
+    offset: options.Offset = None,
+    aoi: options.Aoi = None,
+    cloud_mask: options.CloudMask = None,
+    probability: Annotated[bool, _raster("Also write the probability.", "--probability")] = False,
+    polygons: Annotated[bool, _raster("Also write a GeoPackage.", "--polygons")] = False,
+    geojson: Annotated[bool, _raster("Write the polygons as GeoJSON.", "--geojson")] = False,
+    min_area: Annotated[float, _raster("Leave out polygons under this many m².")] = 0.0,
+    scheduler: Annotated[str | None, _raster("The address of a Dask cluster to run on.")] = None,
+    smooth: Annotated[bool, _video("Steady the water over time.")] = True,
+    bow: Annotated[Path | None, _video("A mask that is white on the boat itself.")] = None,
+    camera_height: Annotated[
+        float | None, _video("Metres above the water; adds distances.")
+    ] = None,
+    fov: Annotated[float | None, _video("The horizontal field of view, in degrees.")] = None,
+    calibration: Annotated[Path | None, _video("An OpenCV calibration, in place of --fov.")] = None,
+    pitch: Annotated[float, _video("Degrees that the camera looks down.")] = 0.0,
+    roll: Annotated[float, _video("Degrees that its right side is low.")] = 0.0,
+    gauge: Annotated[
+        str | None,
+        _video("A line's ends and their heights; reads the level.", metavar="X,Y,H,X,Y,H"),
+    ] = None,
+    sequence: Annotated[bool, _video("Take a folder's photos as one video.", "--sequence")] = False,
+    fps: Annotated[float, _video("The pace of a sequence that has no times.")] = 10.0,
+    time_format: Annotated[str | None, _video("A strptime pattern for the photos' names.")] = None,
+    max_frames: Annotated[int | None, _video("Stop after this many frames.")] = None,
+    patience: Annotated[float | None, _video("Seconds to wait for a lost live source.")] = None,
+) -> None:
+    """Find the water in photos, satellite scenes, videos or a live camera."""
+    camera = line = None
+    if camera_height is not None:
+        camera = kw.Camera(camera_height, fov, calibration, pitch, roll)
+    elif fov or calibration or pitch or roll:
+        raise UsageError("distances need the camera's height: add --camera-height METRES")
+    if gauge:
+        numbers = options.parse_numbers(gauge, 6, "--gauge")
+        line = kw.Gauge(numbers[:3], numbers[3:])
+    video = kw.VideoOptions(
+        smooth, bow, camera, line, sequence, fps, time_format, max_frames, patience
+    )
+    if str(output) == "-":
+        if len(inputs) > 1 or sign:
+            raise UsageError("-o - prints the lines of one video or camera, and cannot be signed")
+        return _print_lines(inputs[0], model, threshold, threads, video)
+
+    vectors = "geojson" if geojson else "gpkg" if polygons else None
+    batch = kw.predict(
+        inputs,
+        output,
+        model,
+        threshold=threshold,
+        threads=threads,
+        overlay=overlay,
+        scenes=kw.SceneOptions(bands, scale, offset, aoi, cloud_mask),
+        products=kw.SceneProducts(probability, vectors, min_area),
+        video=video,
+        scheduler=scheduler,
+        sign=sign,
+    )
+    done = [row for row in batch.rows if row["status"] != "failed"]
+    if 0 < len(done) <= _SHOWN_ROWS:
+        keys = ("output", "model", "water_fraction", "water_km2", "valid_fraction", "frames")
+        print_table([{key: row[key] for key in keys if key in row} for row in done])
+    print(f"wrote {len(done)} of {len(batch.rows)} results to {batch.folder}; see summary.csv")
+    interrupted = any(row["status"] == "interrupted" for row in done)
+    raise Exit(130 if interrupted else 1 if batch.failed else 0)
+
+
+def _print_lines(
+    source: str, model: str | None, threshold: str | None, threads: int | None, video: Any
+) -> None:
+    from keras_water.inference.methods import Method
+    from keras_water.inference.video_job import stop_on_signal
+
+    segmenter = Method(model, threshold).segmenter(threads)
+    try:
+        with stop_on_signal() as stop:
+            for result in kw.track(source, segmenter, video, stop=stop):
+                print(result.to_json(), flush=True)
+    except BrokenPipeError:  # the reader has had enough; keep Python's last flush from failing too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

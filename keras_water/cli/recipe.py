@@ -1,0 +1,97 @@
+"""The command line that every paper's recipe shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
+
+import keras_water as kw
+from keras_water.cli import options
+from keras_water.cli.console import print_table, run_command
+from keras_water.cli.train import print_run
+from keras_water.errors import UsageError
+from keras_water.progress import say
+from keras_water.training.settings import TrainingSettings
+
+_SHORT_RUN: dict[str, Any] = {
+    "size": (64, 64),
+    "epochs": 4,
+    "steps_per_epoch": 25,
+    "batch_size": 8,
+    "pretrained": False,
+    "learning_rate": 3e-3,
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A paper's settings, and the rows of its ablation as changes to them."""
+
+    settings: TrainingSettings
+    ablation: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def main(self) -> None:
+        """Runs it from the command line."""
+        app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+        app.command()(self._run)
+        run_command(app)
+
+    def _run(
+        self,
+        data: Annotated[
+            list[str] | None, typer.Option(help="A labelled folder; else generated scenes.")
+        ] = None,
+        output: Annotated[
+            Path | None, typer.Option("--output", "-o", help="The run's folder.")
+        ] = None,
+        epochs: options.Epochs = None,
+        steps_per_epoch: Annotated[int | None, typer.Option(min=1)] = None,
+        batch_size: options.BatchSize = None,
+        size: options.InputSize = None,
+        seed: options.Seed = None,
+        pretrained: options.Pretrained = None,
+        learning_rate: float | None = None,
+        precision: Annotated[str | None, typer.Option(help="A Keras precision policy.")] = None,
+        option: options.Options = None,
+        folds: options.Folds = None,
+        ablation: Annotated[bool, typer.Option("--ablation", help="Run the paper's.")] = False,
+        water: options.Water = None,
+    ) -> None:
+        """Train with the paper's settings, score the result, and export it to int8."""
+        from keras_water.models.registry import architecture
+
+        if ablation and not self.ablation:
+            raise UsageError("this paper has no ablation")
+        settings, name = self.settings, str(self.settings.architecture)
+        folder = output or Path("runs", name if data else f"{name}-generated")
+        with TemporaryDirectory() as scratch:
+            if not data:
+                say("no --data: this is a short run of a small model on generated scenes")
+                scenes = Path(scratch, "generated")
+                data = [kw.generate_dataset(scenes, 48, (64, 64), settings.fit == "tile")]
+                settings = replace(settings, options=architecture(name).small, **_SHORT_RUN)
+            flags = options.given(
+                epochs=epochs,
+                steps_per_epoch=steps_per_epoch,
+                batch_size=batch_size,
+                size=options.parse_size(size),
+                seed=seed,
+                pretrained=pretrained,
+                learning_rate=learning_rate,
+                precision=precision,
+                options=settings.options | options.parse_options(option),
+            )
+            settings = settings.changed(flags)
+            sets = [kw.open_dataset(source, water) for source in data]
+            if ablation:
+                print_table(kw.compare(sets, self.ablation, folder, settings))
+            elif folds:
+                print_table(kw.cross_validate(sets, folder, settings, folds=folds))
+            else:
+                run = kw.train(sets, folder, settings)
+                print_run(run)
+                target = folder / "model_int8.tflite"
+                print(kw.export_model(run.model_path, target, precision="int8", calibrate=sets))

@@ -1,0 +1,102 @@
+"""`keras-water train`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import keras_water as kw
+from keras_water.cli import options
+from keras_water.cli.console import print_table
+from keras_water.cli.signed import signed
+from keras_water.errors import UsageError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from keras_water.data.dataset import Dataset
+    from keras_water.training.settings import TrainingSettings
+    from keras_water.training.trainer import Run
+
+RUN_FILES = (
+    "model.keras",
+    "checkpoint.npz",
+    "split.json",
+    "settings.json",
+    "scores.json",
+    "history.csv",
+    "curves.png",
+    "samples.png",
+)
+
+
+def train(
+    data: options.Data,
+    output: options.Output,
+    arch: Annotated[str | None, Option(help="Train this architecture from scratch.")] = None,
+    model: Annotated[str | None, Option(help="Fine-tune this preset or .keras file.")] = None,
+    config: options.Config = None,
+    epochs: options.Epochs = None,
+    batch_size: options.BatchSize = None,
+    size: options.InputSize = None,
+    seed: options.Seed = None,
+    folds: options.Folds = None,
+    pretrained: options.Pretrained = None,
+    option: options.Options = None,
+    fit: Annotated[
+        str | None, Option(help="'resize' for a camera's view, 'tile' for one from above.")
+    ] = None,
+    water: options.Water = None,
+    ignore: options.Ignore = None,
+    bands: options.Bands = None,
+    scale: options.Scale = None,
+    offset: options.Offset = None,
+    sign: options.Sign = None,
+) -> None:
+    """Train a model, or fine-tune one. Repeat the command to resume a stopped run."""
+    if arch and model:
+        raise UsageError("give --arch or --model, not both")
+    settings = settings_from(
+        config,
+        size,
+        option,
+        epochs=epochs,
+        batch_size=batch_size,
+        seed=seed,
+        pretrained=pretrained,
+        fit=fit,
+    )
+    if arch or model:
+        settings = replace(settings, architecture=arch, model=model)
+    settings.check_start()
+    sets = [kw.open_dataset(d, water, ignore, kw.SceneOptions(bands, scale, offset)) for d in data]
+    own = ["folds.*", *(f"fold-*/{name}" for name in RUN_FILES)] if folds else RUN_FILES
+    with signed(output, sign, own, files_of(sets), settings.model, asdict(settings)):
+        if folds:
+            print_table(kw.cross_validate(sets, output, settings, folds=folds))
+        else:
+            print_run(kw.train(sets, output, settings))
+
+
+def settings_from(
+    config: "Path | None", size: str | None, switches: list[str] | None, **flags: Any
+) -> "TrainingSettings":
+    """The config file's settings, with the flags that were given on top."""
+    from keras_water.training.settings import TrainingSettings, read_settings
+
+    settings = read_settings(config) if config else TrainingSettings()
+    switched = settings.options | options.parse_options(switches)
+    return settings.changed(options.given(size=options.parse_size(size), options=switched, **flags))
+
+
+def files_of(sets: Sequence["Dataset"]) -> list["Path"]:
+    """Every picture and label file of these sets."""
+    return [path for data in sets for pair in data.pairs for path in (pair.image, pair.mask)]
+
+
+def print_run(run: "Run") -> None:
+    """Prints a run's scores, and where its model is."""
+    keys = ("pairs", "water_iou", "miou", "precision", "recall")
+    print_table([{"split": name, **{k: row[k] for k in keys}} for name, row in run.scores.items()])
+    print(f"wrote {run.model_path}")

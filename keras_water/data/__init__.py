@@ -1,0 +1,1 @@
+"""Labelled data sets: pairing files, mask encodings and splits."""

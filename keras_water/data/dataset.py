@@ -1,0 +1,104 @@
+"""A labelled data set: pairs of a picture and its labels, by split."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from keras_water.arrays import StrPath
+from keras_water.card import RGB, ModelCard, Values
+from keras_water.data.pair import Pair
+from keras_water.media.scene_options import SceneOptions
+
+SPLITS = ("train", "val", "test")
+UNSPLIT = "all"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with one file: its kind, the file's path inside the set, and the details."""
+
+    kind: str
+    file: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind.replace('_', ' ')}: {self.file}" + f" ({self.detail})" * bool(
+            self.detail
+        )
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Pairs under "train", "val" and "test", or under "all" if the set has no splits.
+
+    Attributes:
+        name: The name of its folder.
+        splits: Its pairs.
+        bands: The bands that all its pictures have.
+        values: What their pixels hold.
+        labelling: How its labels were understood, in words.
+        problems: The files that could not be paired or opened.
+        keepalive: Whatever must live as long as the files are needed.
+    """
+
+    name: str
+    splits: dict[str, list[Pair]] = field(repr=False)
+    bands: tuple[str, ...] = RGB
+    values: Values = "8bit"
+    labelling: str = ""
+    problems: tuple[Problem, ...] = field(default=(), repr=False)
+    keepalive: Any = field(default=None, repr=False)
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """Every pair, whatever its split."""
+        return [pair for pairs in self.splits.values() for pair in pairs]
+
+    def for_card(self, card: ModelCard, needs_reflectance: bool = True) -> "Dataset":
+        """The set with its rasters read in the bands and values that a model takes."""
+
+        def fitted(pair: Pair) -> Pair:
+            if pair.scene is None:
+                return pair
+            pair.scene.check_fits(card, needs_reflectance)
+            return replace(pair, bands=card.bands, values=card.values)
+
+        splits = {split: list(map(fitted, pairs)) for split, pairs in self.splits.items()}
+        return replace(self, splits=splits)
+
+
+Source = StrPath | Dataset
+
+
+def as_sources(data: Source | Sequence[Source]) -> list[Source]:
+    """One data set, or several, as a list."""
+    return [data] if isinstance(data, str | os.PathLike | Dataset) else list(data)
+
+
+def open_dataset(
+    data: Source,
+    water: str | int | None = None,
+    ignore: str | int | None = None,
+    scenes: SceneOptions | None = None,
+) -> Dataset:
+    """Opens a labelled folder in any ordinary layout, or `tfds:NAME`.
+
+    Args:
+        data: The folder, or "tfds:" and the name of a prepared tensorflow-datasets set.
+        water: The mask values, colours ("#E2A929") or class names that are water, with commas
+            between them. Needed only where the labels leave doubt.
+        ignore: Likewise, those that count in no loss and no score.
+        scenes: Band names and scale, for rasters that do not state them.
+    """
+    from keras_water.data.folder import read_folder
+
+    if isinstance(data, Dataset):
+        return data
+    classes = [None if value is None else str(value) for value in (water, ignore)]
+    if isinstance(data, str) and data.startswith("tfds:"):
+        from keras_water.data.tfds_source import read_tfds
+
+        return read_tfds(data.removeprefix("tfds:"), *classes)
+    return read_folder(Path(data), classes[0], classes[1], scenes or SceneOptions())

@@ -1,0 +1,120 @@
+"""One labelled picture, or one part of a large labelled scene."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from keras_water.arrays import IGNORE, Array, Size
+from keras_water.card import RGB
+from keras_water.data.mask_values import picture_values, raster_values
+from keras_water.data.masks import MaskEncoding
+from keras_water.data.outlines import Drawing
+from keras_water.errors import InputError
+from keras_water.inference.preprocess import resize
+from keras_water.inference.tiling import Window
+from keras_water.media.photos import read_photo
+from keras_water.media.suffixes import VECTOR_SUFFIXES, kind_of
+
+if TYPE_CHECKING:
+    from keras_water.media.rasters import Grid
+    from keras_water.media.scene import Scene
+
+
+class SizeMismatchError(InputError):
+    """A mask has another shape than its picture."""
+
+
+@dataclass(frozen=True)
+class LabelRules:
+    """How a whole set's labels are read: the masks' encoding, and the polygons' class names."""
+
+    encoding: MaskEncoding = field(default_factory=MaskEncoding)
+    water_names: frozenset[str] = frozenset()
+    ignore_names: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A picture and its labels.
+
+    Attributes:
+        name: The picture's path inside its set, and for a part of a scene its corner.
+        image: The picture's file.
+        mask: The file with its labels.
+        rules: How the set's labels are read.
+        drawing: The polygons, if `mask` is a labelme or COCO file.
+        scene: What the picture holds, if it is a raster.
+        window: The part of the scene, if not all of it.
+        bands: The bands to read from a scene.
+        values: What to bring a scene's values to: "8bit" or "reflectance".
+    """
+
+    name: str
+    image: Path
+    mask: Path
+    rules: LabelRules = field(repr=False)
+    drawing: Drawing | None = field(default=None, repr=False)
+    scene: "Scene | None" = field(default=None, repr=False)
+    window: Window | None = None
+    bands: tuple[str, ...] = RGB
+    values: str = "8bit"
+
+    @property
+    def size_bytes(self) -> int:
+        """The size of the picture's file."""
+        return self.image.stat().st_size
+
+    def read(self) -> tuple[Array, Array]:
+        """Returns (H, W, C) pixels and (H, W) labels: 0 land, 1 water, 255 ignore.
+
+        A picture is scaled to a mask that has its shape but another size.
+        """
+        pixels, labels = self.read_unaligned()
+        (height, width), (rows, columns) = pixels.shape[:2], labels.shape
+        if abs(height * columns - width * rows) > 0.01 * height * columns:
+            raise SizeMismatchError(
+                f"{self.mask}: is {columns}x{rows}, but {self.image.name} is {width}x{height}"
+            )
+        return resize(pixels, labels.shape), labels
+
+    def read_unaligned(self) -> tuple[Array, Array]:
+        """The pixels and the labels, each at its own size."""
+        grid = None
+        if self.scene is None:
+            pixels, valid = read_photo(self.image)
+        else:
+            from keras_water.media.scene_reader import SceneReader
+
+            with SceneReader(self.scene, self.bands) as reader:
+                grid = reader.grid
+                pixels, valid = reader.read(self.window or grid.whole, self.values)
+        labels = self._labels(pixels.shape[:2], grid)
+        if valid is not None:
+            labels[resize(valid.view(np.uint8), labels.shape) == 0] = IGNORE
+        return pixels, labels
+
+    def _labels(self, size: Size, grid: "Grid | None") -> Array:
+        rules = self.rules
+        if self.drawing:
+            try:
+                return self.drawing.labels(size, rules.water_names, rules.ignore_names)
+            except InputError as error:
+                raise InputError(f"{self.mask}: for {self.image.name}, {error}") from error
+        if self.mask.suffix.lower() in VECTOR_SUFFIXES:
+            if grid is None:
+                raise InputError(f"{self.mask}: cannot be placed on {self.image.name}, a photo")
+            polygons = _polygons(self.mask, self.mask.stat().st_mtime_ns, grid)
+            return polygons.mask(grid.crop(self.window or grid.whole)).view(np.uint8)
+        if kind_of(self.mask) == "raster":
+            return rules.encoding.decode(raster_values(self.mask, grid, self.window))
+        return rules.encoding.decode(*picture_values(self.mask))
+
+
+@lru_cache(maxsize=2)  # the parts of one scene come one after another
+def _polygons(path: Path, changed: int, grid: "Grid") -> Any:
+    from keras_water.media.vectors import Polygons
+
+    return Polygons.read(path, grid)

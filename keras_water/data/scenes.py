@@ -1,0 +1,74 @@
+"""The rasters of a data set: their common bands, one scale for all, and large ones in parts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from keras_water.card import RGB, Values
+from keras_water.data.dataset import Dataset, Problem
+from keras_water.data.pair import Pair
+from keras_water.errors import InputError
+from keras_water.media.radiometry import fitting_rescaling
+from keras_water.media.scene import Scene, describe_scene
+from keras_water.media.scene_options import SceneOptions
+from keras_water.media.scene_reader import SceneReader, sample_values
+from keras_water.media.suffixes import VECTOR_SUFFIXES, kind_of
+
+_PART = (1024, 1024)
+_SAMPLED_SCENES = 24
+
+
+def with_scenes(dataset: Dataset, rasters: set[Pair], options: SceneOptions) -> Dataset:
+    """Describes the pairs in `rasters`, and cuts each large one into parts."""
+    scenes: dict[Pair, Scene] = {}
+    problems = list(dataset.problems)
+    for pair in dataset.pairs:
+        try:
+            if pair in rasters:
+                scenes[pair] = describe_scene(pair.image, options)
+        except InputError as error:
+            problems.append(Problem("unreadable", pair.name, str(error)))
+    if not scenes:
+        raise InputError(problems[-1].detail)
+
+    first = next(iter(scenes.values()))
+    bands = tuple(n for n in first.spectral if all(n in s.bands for s in scenes.values()))
+    if not bands:
+        raise InputError(f"{dataset.name}: its rasters have no band in common; give --bands")
+    unscaled = [s for s in scenes.values() if s.values == "counts" and s.spectral == first.spectral]
+    if unscaled:
+        sampled = unscaled[:: -(-len(unscaled) // _SAMPLED_SCENES)]
+        if rescaling := fitting_rescaling(np.concatenate([sample_values(s) for s in sampled])):
+            scenes = {
+                pair: scene.rescaled(rescaling) if scene.values == "counts" else scene
+                for pair, scene in scenes.items()
+            }
+    eight_bits = any(scene.values == "8bit" for scene in scenes.values())
+    values: Values = "8bit" if eight_bits else "reflectance"
+
+    def parts(pair: Pair) -> list[Pair]:
+        if pair not in scenes:
+            return [] if pair in rasters else [pair]
+        pair = replace(pair, scene=scenes[pair], bands=bands, values=values)
+        return _cut(pair)
+
+    splits = {
+        name: [p for pair in pairs for p in parts(pair)] for name, pairs in dataset.splits.items()
+    }
+    if len(rasters) < len(dataset.pairs):  # photos beside rasters
+        bands, values = RGB, "8bit"
+    return replace(dataset, splits=splits, bands=bands, values=values, problems=tuple(problems))
+
+
+def _cut(pair: Pair) -> list[Pair]:
+    assert pair.scene is not None
+    grid = SceneReader(pair.scene, pair.bands).grid
+    placed = pair.mask.suffix.lower() in VECTOR_SUFFIXES or (
+        not pair.drawing and kind_of(pair.mask) == "raster"
+    )
+    if not placed or max(grid.shape) <= max(_PART):
+        return [pair]
+    return [
+        replace(pair, name=f"{pair.name}@{rows.start},{columns.start}", window=(rows, columns))
+        for rows, columns in grid.blocks(_PART)
+    ]

@@ -1,0 +1,1 @@
+"""SavedModel and TFLite exports, each checked against its source."""

@@ -1,0 +1,32 @@
+"""Keras layers for any model. Importing this lets `keras.saving.load_model` open our files."""
+
+from keras_water.layers.aspp import ASPP
+from keras_water.layers.card import CardLayer
+from keras_water.layers.d2 import D2Block
+from keras_water.layers.ga import GA
+from keras_water.layers.geometry import CropLike, PadToStride, ResizeLike
+from keras_water.layers.ggca import GGCA
+from keras_water.layers.glf import GLF
+from keras_water.layers.pyramid import PyramidPooling
+from keras_water.layers.scaling import PixelScaling, SpectralFeatures
+from keras_water.layers.se_residual import SEResidualBlock
+from keras_water.layers.shuffle import ChannelShuffle
+from keras_water.layers.unpool import MaxUnpool
+
+__all__ = [
+    "ASPP",
+    "GA",
+    "GGCA",
+    "GLF",
+    "CardLayer",
+    "ChannelShuffle",
+    "CropLike",
+    "D2Block",
+    "MaxUnpool",
+    "PadToStride",
+    "PixelScaling",
+    "PyramidPooling",
+    "ResizeLike",
+    "SEResidualBlock",
+    "SpectralFeatures",
+]

@@ -1,0 +1,56 @@
+"""Gated attention, from GFANet."""
+
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from keras_water.arrays import Tensor
+from keras_water.layers.attention import FLOAT_SCOPE, attend
+from keras_water.layers.conv_norm import built
+
+
+@keras.saving.register_keras_serializable("keras_water")
+class GA(layers.Layer):
+    """Attention and a gate on a skip connection's (N, H, W, C) features: equations 9 to 14.
+
+    Channels attend to channels, so the cost is linear in pixels. Q and K are unit vectors over
+    the pixels, times a learnt temperature: equation 10 alone grows with the picture.
+    """
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        channels, policy = input_shape[-1], self.dtype_policy
+
+        def depthwise(width: int) -> layers.Layer:
+            return built(layers.DepthwiseConv2D(3, padding="same", dtype=policy), width)
+
+        self.norm = built(layers.LayerNormalization(epsilon=1e-5, dtype=policy), channels)
+        self.qkv = built(layers.Conv2D(3 * channels, 1, dtype=policy), channels)
+        self.qkv_depthwise = depthwise(3 * channels)
+        self.temperature = self.add_weight(shape=(), initializer="ones", name="temperature")
+        self.linear = built(layers.Conv2D(2 * channels, 1, dtype=policy), channels)
+        self.gate_depthwise = depthwise(2 * channels)
+
+    def call(self, x: Tensor) -> Tensor:
+        height, width, channels = x.shape[1:]
+        with keras.name_scope(FLOAT_SCOPE):
+            normed = self.norm(x)
+        qkv = self.qkv_depthwise(self.qkv(normed))  # (9)
+        qkv = ops.transpose(ops.reshape(qkv, (-1, height * width, 3 * channels)), (0, 2, 1))
+        query, key, value = ops.split(qkv, 3, axis=1)
+        attended = attend(_unit(query), _unit(key), value, self.temperature)  # (10)
+        x = x + ops.reshape(
+            ops.transpose(attended, (0, 2, 1)), (-1, height, width, channels)
+        )  # (11)
+        first, second = ops.split(self.gate_depthwise(self.linear(x)), 2, axis=-1)  # (12)
+        return x + ops.gelu(first, approximate=False) * second  # (13), (14)
+
+    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return input_shape
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    with keras.name_scope(FLOAT_SCOPE):
+        wide = ops.cast(vectors, "float32")  # the sum of squares overflows float16
+        length = ops.sum(wide * wide, axis=-1, keepdims=True)
+        return ops.cast(wide * ops.rsqrt(length + 1e-12), vectors.dtype)

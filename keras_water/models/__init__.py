@@ -1,0 +1,1 @@
+"""The architectures, their encoders and the contract that they share."""

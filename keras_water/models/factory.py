@@ -1,0 +1,84 @@
+"""Builds any registered architecture under the one model contract."""
+
+import inspect
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import keras
+
+from keras_water.arrays import Size
+from keras_water.card import GREY, RGB, ModelCard, Values
+from keras_water.errors import UsageError
+from keras_water.layers import (
+    CardLayer,
+    CropLike,
+    PadToStride,
+    PixelScaling,
+    ResizeLike,
+    SpectralFeatures,
+)
+from keras_water.models.registry import architecture
+from keras_water.records import suggestion
+
+
+def create_model(
+    name: str,
+    bands: int | Sequence[str] = 3,
+    size: Size = (256, 256),
+    pretrained: bool = False,
+    *,
+    values: Values | None = None,
+    **options: Any,
+) -> keras.Model:
+    """Builds a flat functional model: (N, H, W, bands) pixels to (N, H, W, 1) float32 logits.
+
+    Args:
+        name: An architecture that `keras-water models` lists.
+        bands: The band names, or their number: 1 is grey, 3 is RGB.
+        size: Height and width; any will do, and the weights do not depend on it.
+        pretrained: Downloads ImageNet weights for the encoder.
+        values: "8bit" (0 to 255; the default up to three bands) or "reflectance" (0 to 1).
+        **options: The architecture's own switches.
+    """
+    if isinstance(bands, int):
+        bands = {1: GREY, 3: RGB}.get(bands) or [f"band_{n + 1}" for n in range(bands)]
+    card = ModelCard(
+        name=name,
+        architecture=name,
+        options=options,
+        bands=tuple(bands),
+        values=values or ("8bit" if len(bands) <= 3 else "reflectance"),
+        size=(size[0], size[1]),
+    )
+    repository = architecture(name).weights
+    if pretrained and not repository:
+        raise UsageError(f"{name} has no pretrained encoder; train it without one")
+    model = build_from_card(card)
+    if pretrained and repository:
+        from keras_water.models.pretrained import load_encoder
+
+        load_encoder(model, repository, getattr(model.get_layer("scaling"), "features", card.bands))
+    return model
+
+
+def build_from_card(card: ModelCard) -> keras.Model:
+    """Builds the model that a card describes, with fresh weights."""
+    stride = architecture(card.architecture).stride
+    build = import_module(f"keras_water.models.{card.architecture}").build
+    known = list(inspect.signature(build).parameters)[1:]
+    for option in card.options:
+        if option not in known:
+            hint = suggestion(option, known)
+            raise UsageError(f"{card.architecture} has no option '{option}'; {hint}")
+
+    pixels = keras.Input((*card.size, len(card.bands)), dtype="float32", name="pixels")
+    if card.values == "8bit":
+        x = PixelScaling(name="scaling")(pixels)
+    else:
+        x = SpectralFeatures(card.bands, name="scaling")(pixels)
+    x = PadToStride(stride, name="pad")(x)
+    logits = ResizeLike(dtype="float32", name="logit_resize")([build(x, **card.options), x])
+    logits = CropLike(dtype="float32", name="logit_crop")([logits, pixels])
+    logits = CardLayer(card.to_json(), name="card")(logits)
+    return keras.Model(pixels, logits, name=card.architecture)

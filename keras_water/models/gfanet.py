@@ -1,0 +1,26 @@
+"""GFANet: ShuffleNetV2, GLF at the bottleneck and GA on the skip connections."""
+
+from keras_water.arrays import Tensor
+from keras_water.layers import GA, GLF
+from keras_water.models.parts import conv_norm, join_skip, logit_head
+from keras_water.models.shufflenet import shufflenet_encoder
+
+
+def build(x: Tensor, glf: bool = True, ga: bool = True, width: int = 128) -> Tensor:
+    """Builds the logits at 1/4, as in figure 6.
+
+    Args:
+        x: Normalised pixels.
+        glf: Global-local features at the bottleneck.
+        ga: Gated attention on each skip connection.
+        width: The channels at 1/8, an even number; they double at 1/16 and again at 1/32.
+    """
+    *skips, x = shufflenet_encoder(x, width)
+    if glf:
+        x = GLF(name="glf")(x)
+    for scale, filters in ((16, 2 * width), (8, width), (4, width // 2)):
+        name, skip = f"decoder_{scale}", skips.pop()
+        x = join_skip(x, GA(name=f"ga_{scale}")(skip) if ga else skip, name)
+        x = conv_norm(x, None, 3, relu=False, name=f"{name}_depthwise")
+        x = conv_norm(x, filters, name=name)
+    return logit_head(x)

@@ -1,0 +1,79 @@
+"""ImageNet weights for the encoders, from timm's repositories on the Hugging Face hub."""
+
+import re
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file
+
+from keras_water.arrays import Array
+from keras_water.card import RGB
+from keras_water.errors import ModelError, UsageError
+from keras_water.layers import SEResidualBlock
+from keras_water.models.registry import ENCODER_PREFIX
+
+_NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
+
+
+def download_weights(repository: str) -> dict[str, Array]:
+    """Fetches a repository's weights, or takes them from the hub's cache."""
+    try:
+        return load_file(hf_hub_download(repository, "model.safetensors"))
+    except Exception as error:  # the hub's errors and its HTTP client's share no other base
+        raise ModelError(
+            f"{repository}: could not fetch the pretrained weights ({type(error).__name__}); "
+            "check the connection to huggingface.co, or train without them"
+        ) from error
+
+
+def load_encoder(model: keras.Model, repository: str, bands: Sequence[str]) -> None:
+    """Fills each layer whose name starts with `encoder_` from timm's layer of that name."""
+    weights = {_our_name(key): value for key, value in download_weights(repository).items()}
+    try:
+        for layer in model.layers:
+            if layer.name.startswith(ENCODER_PREFIX) and layer.weights:
+                _fill(layer, layer.name.removeprefix(ENCODER_PREFIX), weights, bands)
+    except (KeyError, ValueError) as error:
+        raise UsageError(f"{repository} fits the encoder at its default size only") from error
+
+
+def _fill(layer: keras.Layer, name: str, weights: dict[str, Array], bands: Sequence[str]) -> None:
+    if isinstance(layer, SEResidualBlock):
+        units = {"1": layer.first, "2": layer.second, "3": layer.third}
+        for number, unit in units.items():
+            _fill(unit.conv, f"{name}_conv{number}", weights, bands)
+            _fill(unit.norm, f"{name}_bn{number}", weights, bands)
+        if layer.shortcut is not None:
+            _fill(layer.shortcut.conv, f"{name}_downsample_0", weights, bands)
+            _fill(layer.shortcut.norm, f"{name}_downsample_1", weights, bands)
+        if layer.reduction:
+            # A new gate starts at a half everywhere, and the branch at double to make up for it,
+            # so that the block computes what it was pretrained to.
+            layer.excite.kernel.assign(np.zeros(layer.excite.kernel.shape))
+            for weight in (layer.third.norm.gamma, layer.third.norm.beta):
+                weight.assign(2 * weight)
+    elif isinstance(layer, keras.layers.BatchNormalization):
+        layer.set_weights([weights[f"{name}_{part}"] for part in _NORM_PARTS])
+    elif isinstance(layer, keras.layers.DepthwiseConv2D):
+        layer.set_weights([weights[f"{name}_weight"].transpose(2, 3, 0, 1)])
+    else:
+        kernel = weights[f"{name}_weight"].transpose(2, 3, 1, 0)
+        layer.set_weights([adapt_stem(kernel, bands) if name == "stem_conv" else kernel])
+
+
+def adapt_stem(kernel: Array, bands: Sequence[str]) -> Array:
+    """Turns a (K, K, 3, F) RGB kernel into one for `bands`, with a response of the same size.
+
+    A colour keeps its own filter, and any other band takes the mean of the three.
+    """
+    filters = [
+        kernel[:, :, RGB.index(band)] if band in RGB else kernel.mean(axis=2) for band in bands
+    ]
+    return np.stack(filters, axis=2) * (3 / len(bands))
+
+
+def _our_name(key: str) -> str:
+    key = re.sub(r"^(conv_stem|conv1)\.", "stem.conv.", re.sub(r"^bn1\.", "stem.bn.", key))
+    return re.sub(r"^(blocks.*)\.bn1\.", r"\1.bn.", key).replace(".", "_")

@@ -1,0 +1,56 @@
+"""The architectures by name. This file imports no Keras, so the base install can list them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from keras_water.errors import UsageError
+from keras_water.records import suggestion
+
+# Layers named so are the encoder: they take pretrained weights, and can be frozen or slowed.
+ENCODER_PREFIX = "encoder_"
+MOBILENET = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+RESNET = "timm/resnet50.a1_in1k"
+_SMALL_RESNET = {"width": 4, "blocks": (1, 1, 1, 1)}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Describes the function `build(x, **options)` in the module of the same name.
+
+    `build` takes normalised pixels whose sides are multiples of `stride`, and returns one logit
+    per pixel, at any scale, from a layer named "logit".
+
+    Attributes:
+        summary: One line for `keras-water models`.
+        stride: How far the encoder shrinks a picture.
+        explain_layer: Where Grad-CAM looks by default.
+        weights: The hub repository of the encoder's pretrained weights, if there is one.
+        small: Options that make a tiny model of this kind, for tests and demonstrations.
+    """
+
+    summary: str
+    stride: int
+    explain_layer: str
+    weights: str | None = None
+    small: dict[str, Any] = field(default_factory=dict)
+
+
+ARCHITECTURES = {
+    "water_lite": Architecture("ours, made for int8 on a CPU", 32, "decoder_16", MOBILENET),
+    "gasf_resnet": Architecture("GASF-ResNet, for boats", 32, "lateral_32", RESNET, _SMALL_RESNET),
+    "gfanet": Architecture("GFANet, for real time", 32, "decoder_16", small={"width": 8}),
+    "se_resunet": Architecture("SE-ResUnet, from above", 32, "decoder_16", RESNET, _SMALL_RESNET),
+    "ndr_unet": Architecture("NDR U-Net, for Sentinel-2", 16, "decoder_8", small={"width": 4}),
+    "unet": Architecture("baseline: the plain U-Net", 16, "decoder_8", small={"width": 4}),
+    "segnet": Architecture("baseline: SegNet", 32, "decoder_8", small={"width": 4}),
+    "fcn": Architecture("baseline: FCN-8s", 32, "head", RESNET, _SMALL_RESNET),
+    "pspnet": Architecture("baseline: PSPNet", 16, "pyramid_join", RESNET, _SMALL_RESNET),
+    "deeplabv3plus": Architecture("baseline: DeepLabV3+", 16, "aspp", RESNET, _SMALL_RESNET),
+}
+
+
+def architecture(name: str) -> Architecture:
+    """Looks an architecture up."""
+    if name not in ARCHITECTURES:
+        raise UsageError(f"unknown architecture '{name}'; {suggestion(name, ARCHITECTURES)}")
+    return ARCHITECTURES[name]

@@ -1,0 +1,30 @@
+"""Runs a Keras model behind a Segmenter."""
+
+import threading
+
+import keras
+import numpy as np
+
+from keras_water.arrays import Array
+from keras_water.models.contract import card_of
+
+
+def sigmoid(logits: Array) -> Array:
+    """The logistic function, in a form that cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+class KerasRuntime:
+    """Maps one (H, W, C) input to an (H, W) probability."""
+
+    def __init__(self, model: keras.Model) -> None:
+        self.card = card_of(model)
+        # A second handle on the same layers, so that the caller's model keeps its own settings.
+        self.model = keras.Model(model.inputs[0], model.outputs[0])
+        self.model.jit_compile = keras.backend.backend() == "jax"
+        self._lock = threading.Lock()  # Keras's own threads already fill the cores
+
+    def __call__(self, pixels: Array, threads: int) -> Array:
+        with self._lock:
+            logits = self.model.predict_on_batch(pixels[None].astype(np.float32))
+        return sigmoid(logits[0, ..., 0])

@@ -1,0 +1,104 @@
+"""Opening and saving Keras models: `.keras` files, and the presets' float16 weights."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from keras_water.arrays import StrPath
+from keras_water.card import ModelCard
+from keras_water.errors import ModelError, UsageError, WaterError
+from keras_water.inference.loading import model_path
+from keras_water.limits import MAX_GRAPH_BYTES
+from keras_water.media.atomic import atomic_path, write_bytes
+from keras_water.models.contract import card_of
+from keras_water.models.factory import build_from_card
+
+_RUNS_CODE = ("Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer")
+_MODEL_PARTS = tuple(
+    f"{root}.{part}"
+    for root in ("keras", "keras.src")
+    for part in ("activations", "losses", "metrics")
+)
+
+
+def load_keras(model: StrPath | keras.Model) -> keras.Model:
+    """Opens a preset or a `.keras` file as a Keras model that carries a card.
+
+    Files are opened in Keras's safe mode, so they run no code of their own.
+    """
+    if isinstance(model, keras.Model):
+        card_of(model)
+        return model
+    path = model_path(model, ".safetensors")
+    if path.suffix.lower() == ".tflite" or path.is_dir():
+        raise UsageError(
+            f"{path}: an export has no gradients and cannot be changed; give the .keras file that "
+            "it was exported from (a training run's model.keras), or a preset's name"
+        )
+    try:
+        loaded = load_weights(path) if path.suffix == ".safetensors" else _load_archive(path)
+    except WaterError:
+        raise
+    except Exception as error:  # Keras, HDF5 and zip each have their own kinds
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise ModelError(f"{path}: cannot be opened as a Keras model: {cause}") from error
+    card_of(loaded, path)
+    return loaded
+
+
+def _load_archive(path: Path) -> keras.Model:
+    with zipfile.ZipFile(path) as archive, archive.open("config.json") as file:
+        config = file.read(MAX_GRAPH_BYTES + 1)
+    if len(config) > MAX_GRAPH_BYTES:
+        raise ValueError(f"its config is over the limit of {MAX_GRAPH_BYTES} bytes")
+
+    def vet(entry: dict[str, Any]) -> None:
+        # Safe mode would still let a file name any public Keras function, such as a downloader.
+        kind, module = entry.get("class_name"), entry.get("module") or ""
+        keras_function = module.startswith("keras") and not module.startswith(_MODEL_PARTS)
+        if kind in _RUNS_CODE or (kind == "function" and keras_function):
+            raise ModelError(f"{path}: refused, since its {kind} ({module}) could run code")
+
+    json.loads(config, object_hook=vet)
+    return keras.saving.load_model(path, compile=False, safe_mode=True)
+
+
+def save_keras(model: keras.Model, path: Path) -> None:
+    """Writes a `.keras` file atomically."""
+    with atomic_path(path) as partial:
+        model.save(partial)
+
+
+def _named_weights(model: keras.Model) -> dict[str, keras.Variable]:
+    return {
+        f"{layer.name}/{index}": weight
+        for layer in model.layers
+        for index, weight in enumerate(layer.weights)
+    }
+
+
+def save_weights(model: keras.Model, path: Path) -> None:
+    """Writes the card and the weights of a registered architecture: kernels in float16.
+
+    Vectors stay float32. They are small, and a batch norm's variance can leave float16's range.
+    """
+    tensors = {
+        name: weight.numpy().astype(np.float16 if weight.ndim > 1 else np.float32)
+        for name, weight in _named_weights(model).items()
+    }
+    write_bytes(path, save(tensors, metadata={"card": card_of(model).to_json()}))
+
+
+def load_weights(path: Path) -> keras.Model:
+    """Builds the model that `save_weights` stored."""
+    with safe_open(path, framework="numpy") as stored:
+        model = build_from_card(ModelCard.from_json(stored.metadata()["card"], path))
+        for name, weight in _named_weights(model).items():
+            weight.assign(stored.get_tensor(name).astype(np.float32))
+    return model

@@ -1,0 +1,1 @@
+"""Keys, signed manifests and their verification."""

@@ -1,0 +1,1 @@
+"""The trainer, with its input pipeline, augmentation, losses and schedules."""

@@ -1,0 +1,44 @@
+"""Where training runs, and the precision that suits it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import keras
+
+from keras_water.training.settings import TrainingSettings
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The devices to train on, the Keras precision policy, and whether XLA compiles the step."""
+
+    devices: list[str]
+    policy: str
+    xla: bool
+
+
+def choose_hardware(settings: TrainingSettings) -> Hardware:
+    """Mixed precision and XLA on GPUs; on a CPU, float32 without XLA is the fastest."""
+    devices = keras.distribution.list_devices()
+    on_gpu = devices[0].startswith("gpu")
+    automatic = "mixed_float16" if on_gpu else "float32"
+    policy = automatic if settings.precision == "auto" else settings.precision
+    # JAX has no other way to run a whole step at once.
+    xla = on_gpu or keras.backend.backend() == "jax"
+    return Hardware(devices, policy, xla if settings.xla is None else settings.xla)
+
+
+@contextmanager
+def spread_over(hardware: Hardware) -> Iterator[None]:
+    """Within this, models are mirrored on every device and batches are split among them."""
+    if len(hardware.devices) == 1:
+        yield
+    elif keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        with tf.distribute.MirroredStrategy(hardware.devices).scope():
+            yield
+    else:
+        with keras.distribution.DataParallel(devices=hardware.devices).scope():
+            yield

@@ -1,0 +1,63 @@
+"""From cached samples to batches.
+
+An epoch's order and its random numbers are drawn here, from the seed and the epoch alone. So
+TensorFlow and JAX train on the same batches, and a resumed run on those it would have had.
+"""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_water.arrays import Array
+from keras_water.training.augment import DRAWS
+from keras_water.training.samples import SampleCache
+from keras_water.training.settings import TrainingSettings
+
+
+def steps_per_epoch(samples: SampleCache, settings: TrainingSettings) -> int:
+    """The number set, or else enough steps to see each sample once."""
+    return settings.steps_per_epoch or math.ceil(len(samples) / settings.batch_size)
+
+
+def plan_epoch(samples: SampleCache, settings: TrainingSettings, epoch: int) -> tuple[Array, Array]:
+    """Returns (steps, batch) sample numbers, and (steps, batch, DRAWS) numbers from 0 to 1."""
+    random = np.random.default_rng([settings.seed, epoch])
+    shape = (steps_per_epoch(samples, settings), settings.batch_size)
+    total = math.prod(shape)
+    shares = np.array(
+        [len(numbers) * settings.set_weights.get(name, 1) for name, numbers in samples.sets.items()]
+    )
+    counts = np.diff(np.round(np.cumsum(shares) / shares.sum() * total), prepend=0).astype(int)
+    chosen = [
+        np.resize(random.permutation(numbers), count)
+        for numbers, count in zip(samples.sets.values(), counts, strict=True)
+    ]
+    order = random.permutation(np.concatenate(chosen)).reshape(shape)
+    return order, random.random((*shape, DRAWS), np.float32)
+
+
+def epoch_batches(samples: SampleCache, settings: TrainingSettings, epoch: int) -> Any:
+    """One epoch of `(pixels, target, draws)` inputs for `fit`: tf.data on TensorFlow."""
+    order, draws = plan_epoch(samples, settings, epoch)
+    if keras.backend.backend() != "tensorflow":
+        return (((*samples.read(numbers), row),) for numbers, row in zip(order, draws, strict=True))
+
+    import tensorflow as tf
+
+    kinds = [samples.record[name] for name in ("pixels", "target")]
+
+    def fetch(numbers: Any, row: Any) -> Any:
+        parts = tf.numpy_function(samples.read, [numbers], [kind.base for kind in kinds])
+        pixels, target = (
+            tf.ensure_shape(part, (settings.batch_size, *kind.shape))
+            for part, kind in zip(parts, kinds, strict=True)
+        )
+        return ((pixels, target, row),)
+
+    batches = tf.data.Dataset.from_tensor_slices((order, draws))
+    # The autotuner sleeps for up to a minute at a time, and an epoch cannot end until it wakes.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return batches.map(fetch).prefetch(2).with_options(options)

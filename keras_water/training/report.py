@@ -1,0 +1,60 @@
+"""What a run leaves beside its model: curves, sample overlays and scores."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from keras_water.analysis.evaluation import case_panels, score_pairs
+from keras_water.analysis.plots import picture_grid, save_figure, training_curves
+from keras_water.data.dataset import Dataset
+from keras_water.inference.loading import load
+from keras_water.media.atomic import write_json
+from keras_water.media.tables import write_csv
+from keras_water.models.contract import attach_card, card_of
+from keras_water.models.storage import load_keras, save_keras
+from keras_water.training.loop import MODEL_FILE
+from keras_water.training.settings import TrainingSettings
+
+_SAMPLES = 6
+
+
+def epoch_line(row: dict[str, Any], epochs: int) -> str:
+    """One line of progress."""
+    return (
+        f"epoch {row['epoch']}/{epochs}: loss {row['loss']:.3f}, val loss {row['val_loss']:.3f}, "
+        f"water IoU {row['val_water_iou'] or 0:.1f}, mIoU {row['val_miou']:.1f}, "
+        f"{row['seconds']:.0f} s"
+    )
+
+
+def write_report(
+    folder: Path,
+    datasets: Sequence[Dataset],
+    history: list[dict[str, Any]],
+    settings: TrainingSettings,
+) -> tuple[keras.Model, dict[str, dict[str, Any]]]:
+    """Scores the best model as `evaluate` would, and notes the scores in its card."""
+    model = load_keras(folder / MODEL_FILE)
+    segmenter = load(model)
+    scores = {
+        f"{dataset.name}/{split}": score_pairs(segmenter, dataset.splits[split]).scores
+        for dataset in datasets
+        for split in (("val", "test") if settings.score_test else ("val",))
+        if split in dataset.splits
+    }
+    headlines = {
+        name: {key: row[key] for key in ("water_iou", "miou")} for name, row in scores.items()
+    }
+    model = attach_card(model, replace(card_of(model), scores=headlines))
+    save_keras(model, folder / MODEL_FILE)
+    write_json(folder / "scores.json", scores)
+    write_json(folder / "settings.json", asdict(settings))
+    write_csv(folder / "history.csv", history)
+    save_figure(training_curves(history), folder / "curves.png")
+    pairs = [pair for dataset in datasets for pair in dataset.splits.get("val", [])]
+    shown = pairs[:: -(-len(pairs) // _SAMPLES)]
+    save_figure(picture_grid([case_panels(segmenter, p) for p in shown]), folder / "samples.png")
+    return model, scores

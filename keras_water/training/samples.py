@@ -1,0 +1,102 @@
+"""Pictures and labels, decoded once and cut to the size that the model takes."""
+
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from keras_water.arrays import IGNORE, WATER, Array
+from keras_water.card import ModelCard
+from keras_water.data.pair import Pair
+from keras_water.data.survey import black_border
+from keras_water.errors import InputError
+from keras_water.inference.preprocess import pad, prepare, resize
+from keras_water.inference.tiling import tile_grid
+from keras_water.parallel import ordered_map
+from keras_water.progress import progress_bar
+
+
+def cut_samples(pair: Pair, card: ModelCard, scoring: bool) -> Iterator[tuple[Array, Array]]:
+    """Yields (H, W, C) pixels and an (H, W, 2) uint8 target for the picture or each of its tiles.
+
+    A target holds the shares of each pixel that are water and that count, from 0 to 255. For
+    `scoring`, padding and overlap do not count, so that each pixel is scored once.
+    """
+    pixels, labels = pair.read()
+    if (border := black_border(pixels, labels)) is not None:
+        labels[border] = IGNORE
+    try:
+        pixels = prepare(pixels, card)
+    except InputError as error:
+        raise InputError(f"{pair.image}: {error}") from error
+    target = np.dstack([labels == WATER, labels != IGNORE]).view(np.uint8) * np.uint8(255)
+    target = resize(target, pixels.shape[:2])
+    for tile in tile_grid(pixels.shape, card.size, margin=0):
+        if scoring:
+            tile_target = np.zeros((*card.size, 2), np.uint8)
+            tile_target[tile.inner] = target[tile.keep]
+        else:
+            tile_target = pad(target[tile.read], card.size)
+        if tile_target[..., 1].any():
+            yield pad(pixels[tile.read], card.size), tile_target
+
+
+def target_labels(target: Array) -> Array:
+    """Turns a target back into labels of 0, 1 and 255."""
+    water, counted = target[..., 0], target[..., 1]
+    return np.where(counted < 128, IGNORE, water > counted // 2).astype(np.uint8)
+
+
+class SampleCache:
+    """Samples in one nameless file, read in any order.
+
+    The operating system keeps as much of the file in memory as fits, so a small set is served
+    from memory and a large one streams, with the same full shuffle.
+
+    Attributes:
+        sets: The sample numbers that each data set fills.
+    """
+
+    def __init__(
+        self, sets: dict[str, list[Pair]], card: ModelCard, folder: Path, scoring: bool = False
+    ) -> None:
+        self.record = np.dtype(
+            [
+                ("pixels", card.input_dtype, (*card.size, len(card.bands))),
+                ("target", np.uint8, (*card.size, 2)),
+            ]
+        )
+        self.sets: dict[str, range] = {}
+        # Not the system's temporary folder, which is often held in memory.
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._lock = threading.Lock()
+        self._count = 0
+        for name, pairs in sets.items():
+            first = self._count
+            with progress_bar(f"reading {name}", len(pairs)) as advance:
+                for samples in ordered_map(lambda p: list(cut_samples(p, card, scoring)), pairs):
+                    self._file.writelines(part.tobytes() for sample in samples for part in sample)
+                    self._count += len(samples)
+                    advance()
+            if self._count > first:
+                self.sets[name] = range(first, self._count)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def read(self, numbers: Sequence[int] | Array) -> tuple[Array, Array]:
+        """Returns a batch of pixels and of targets."""
+        size = self.record.itemsize
+        batch = np.empty((len(numbers), size), np.uint8)
+        with self._lock:
+            for row, number in zip(batch, numbers, strict=True):
+                self._file.seek(int(number) * size)
+                self._file.readinto(row)
+        records = batch.view(self.record)[:, 0]
+        return np.ascontiguousarray(records["pixels"]), np.ascontiguousarray(records["target"])
+
+    def close(self) -> None:
+        """Frees the file."""
+        self._file.close()

@@ -1,0 +1,125 @@
+"""The one trainer behind the command line, Python and every recipe."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from keras_water.arrays import StrPath
+from keras_water.data.dataset import Dataset, Source, as_sources, open_dataset
+from keras_water.data.preparation import Checked, check, with_splits
+from keras_water.data.record import SPLIT_FILE, split_record
+from keras_water.errors import UsageError
+from keras_water.media.atomic import write_json
+from keras_water.media.tables import write_csv
+from keras_water.models.contract import card_of
+from keras_water.progress import say
+from keras_water.records import suggestion
+from keras_water.training.checkpoint import Checkpoint
+from keras_water.training.loop import CHECKPOINT_FILE, MODEL_FILE, run_epochs
+from keras_water.training.report import epoch_line, write_report
+from keras_water.training.samples import SampleCache
+from keras_water.training.settings import TrainingSettings
+from keras_water.training.start import starting_model
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished training run.
+
+    Attributes:
+        folder: Where its files are.
+        model: The model from the epoch with the best validation mIoU.
+        history: One row of losses and validation scores for each epoch.
+        scores: That model's scores, under `<set>/<split>`.
+    """
+
+    folder: Path
+    model: keras.Model
+    history: list[dict[str, Any]]
+    scores: dict[str, dict[str, Any]]
+
+    @property
+    def model_path(self) -> Path:
+        """The `.keras` file."""
+        return self.folder / MODEL_FILE
+
+
+def train(
+    data: Source | Sequence[Source],
+    output: StrPath,
+    settings: TrainingSettings | None = None,
+    **changes: Any,
+) -> Run:
+    """Trains a model. Called again with the same arguments, it goes on where it stopped.
+
+    Args:
+        data: One or several labelled sets: folders, "tfds:NAME", or results of `open_dataset`.
+        output: The run's folder.
+        settings: How to train.
+        **changes: Fields of `TrainingSettings` that replace those in `settings`.
+
+    Example:
+        >>> run = kw.train("my_river", "runs/river", model="camera", epochs=20)
+    """
+    settings = (settings or TrainingSettings()).changed(changes)
+    settings.check_start()
+    datasets = with_splits(checked_sets(data), settings.seed, settings.shares)
+    return train_on_splits(datasets, Path(output), settings)
+
+
+def checked_sets(data: Source | Sequence[Source]) -> list[Checked]:
+    """Opens and checks each set, and gives each a name of its own."""
+    sets: list[Checked] = []
+    for dataset in map(open_dataset, as_sources(data)):
+        if any(other.dataset.name == dataset.name for other in sets):
+            dataset = replace(dataset, name=f"{dataset.name}-{len(sets) + 1}")
+        sets.append(check(dataset))
+    return sets
+
+
+def train_on_splits(datasets: Sequence[Dataset], folder: Path, settings: TrainingSettings) -> Run:
+    """Trains on sets that are already checked and split."""
+    names = [dataset.name for dataset in datasets]
+    for name in settings.set_weights.keys() - set(names):
+        raise UsageError(f"set_weights names no set '{name}'; {suggestion(name, names)}")
+    record = split_record(datasets)
+    state = _resume(folder, settings, record, datasets)
+    keras.utils.set_random_seed(settings.seed)
+    model = starting_model(settings, datasets)
+    card = card_of(model)
+    datasets = [dataset.for_card(card) for dataset in datasets]
+    write_json(folder / SPLIT_FILE, record)
+    state.save(folder / CHECKPOINT_FILE)  # from here on, the folder is known as this run's
+
+    def cache(split: str) -> closing[SampleCache]:
+        sets = {dataset.name: dataset.splits.get(split, []) for dataset in datasets}
+        return closing(SampleCache(sets, card, folder, scoring=split == "val"))
+
+    if len(state.history) < settings.epochs:
+        with cache("train") as training, cache("val") as validation:
+            for row in run_epochs(model, (training, validation), settings, state, folder):
+                write_csv(folder / "history.csv", state.history)
+                say(epoch_line(row, settings.epochs))
+    best, scores = write_report(folder, datasets, state.history, settings)
+    return Run(folder, best, state.history, scores)
+
+
+def _resume(
+    folder: Path, settings: TrainingSettings, record: dict[str, Any], datasets: Sequence[Dataset]
+) -> Checkpoint:
+    if (folder / MODEL_FILE).exists() and not (folder / CHECKPOINT_FILE).exists():
+        raise UsageError(f"{folder}: already holds a trained model; choose another output folder")
+    labels = [(data.labelling, [p.mask.stat().st_size for p in data.pairs]) for data in datasets]
+    data = hashlib.sha256(json.dumps([record, labels]).encode()).hexdigest()
+    identity = asdict(settings) | {"data": data}
+    del identity["epochs"], identity["score_test"]  # a run may be made longer, or scored later
+    state = Checkpoint.resume(folder / CHECKPOINT_FILE, identity)
+    if state.history:
+        say(f"resuming {folder} after epoch {len(state.history)}")
+    return state

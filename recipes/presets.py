@@ -1,0 +1,97 @@
+"""What the presets' recipes share: training in stages, and packing the result."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import keras_water as kw
+from keras_water.card import DataCredit
+from keras_water.cli.console import print_table, run_command
+from keras_water.media.atomic import write_bytes
+
+_NO_TERMS = "none found"
+CREDITS = {
+    "usvinland": ("ORCA-Tech: Cheng et al., USVInland, 2021", _NO_TERMS),
+    "tampere": ("Taipalmaa et al., Tampere-WaterSeg, 2019", _NO_TERMS),
+    "intcatch": ("Steccanella et al., IntCatch, 2020", "its repository is AGPL-3.0"),
+    "sift-flow": ("Liu, Yuen and Torralba, SIFT Flow (LabelMe)", _NO_TERMS),
+    "flood-area": (
+        "Faizal Karim, Flood Area Segmentation (Kaggle)",
+        "CC0, second-hand and doubtful",
+    ),
+    "water-bodies": (
+        "Francisco Escobar, Satellite Images of Water Bodies (Kaggle)",
+        "none found; treat as non-commercial",
+    ),
+    "dubai": ("Humans in the Loop with MBRSC", "CC0, second-hand"),
+    "six-band": ("probably the 2024 IEEE GRSS Data Fusion Contest, track 2", _NO_TERMS),
+}
+_ENCODER = DataCredit(
+    "ImageNet-1k, through timm/mobilenetv4_conv_small.e2400_r224_in1k",
+    "Deng et al.; weights by Ross Wightman",
+    "weights Apache-2.0; ImageNet's terms are for non-commercial research",
+)
+_SCORES_NOTE = (
+    "Scores are the int8 file's, on copies of the sets that were scaled down and saved again."
+)
+
+
+@dataclass(frozen=True)
+class PresetRecipe:
+    """A preset's name, its sets, its stages (each starts from the last), and its card's fields."""
+
+    name: str
+    sets: tuple[str, ...]
+    stages: tuple[kw.TrainingSettings, ...]
+    card: dict[str, Any]
+
+    def main(self) -> None:
+        """Runs it from the command line."""
+        run_command(lambda: typer.run(self._run))
+
+    def _run(
+        self,
+        data: Annotated[Path, typer.Option(help="The folder that holds the sets.")],
+        runs: Annotated[Path, typer.Option(help="Where the stages' runs go.")] = Path("runs"),
+        output: Annotated[Path | None, typer.Option(help="saved_models, for a release.")] = None,
+        split: Annotated[str, typer.Option(help="Score test only for a release.")] = "val",
+    ) -> None:
+        """Train the preset, export it to int8, score that file and write its card."""
+        sets = [kw.open_dataset(data / name) for name in self.sets]
+        model = None
+        for number, settings in enumerate(self.stages, 1):
+            folder = runs / f"{self.name}-{number}"
+            model = kw.train(sets, folder, settings, model=model, score_test=False).model_path
+        self.pack(kw.load_keras(model), sets, output or runs, split)
+
+    def pack(self, model: Any, sets: list[Any], folder: Path, split: str) -> None:
+        """Writes the weights, the int8 file made from exactly those weights, and the card."""
+        from keras_water.export.tflite import with_card
+        from keras_water.models.contract import card_of, rebuild
+        from keras_water.models.storage import save_weights
+
+        model = rebuild(model, self.card.get("size"))
+        credits = (_ENCODER, *(DataCredit(name, *CREDITS[name]) for name in self.sets))
+        card = replace(
+            card_of(model), name=self.name, training_data=credits, scores={}, **self.card
+        )
+        weights, export, text = (
+            folder / f"{self.name}.{s}" for s in ("safetensors", "tflite", "json")
+        )
+        save_weights(kw.attach_card(model, card), weights)
+        print(kw.export_model(weights, export, precision="int8", calibrate=sets))
+
+        scores = {}
+        for dataset in sets:
+            if split in dataset.splits:
+                found = kw.evaluate(dataset, export, split=split).scores
+                scores[f"{dataset.name}/{split}"] = {
+                    k: round(found[k], 2) for k in ("water_iou", "miou")
+                }
+        card = kw.load(export).card
+        card = replace(card, scores=scores, notes=(*card.notes, _SCORES_NOTE))
+        write_bytes(export, with_card(export.read_bytes(), card))
+        write_bytes(text, card.to_json().encode())
+        print_table([{"split": name, **row} for name, row in scores.items()])

@@ -1,0 +1,69 @@
+"""One contract over the whole registry. `make test` runs one combination for each architecture."""
+
+import json
+from itertools import product
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+import keras_water as kw
+from keras_water.data.dataset import Dataset
+from keras_water.data.generated import generate_scene
+from keras_water.data.pair import Pair
+from keras_water.models.contract import card_of, rebuild
+from keras_water.models.registry import ARCHITECTURES
+
+COMBINATIONS = list(product((3, 1, 6), ("float32", "mixed_float16"), ("tensorflow", "jax")))
+CASES = [
+    pytest.param(name, *case, marks=() if index == 5 * number % 12 else pytest.mark.full)
+    for number, name in enumerate(ARCHITECTURES)
+    for index, case in enumerate(COMBINATIONS)
+]
+
+
+class Generated(Pair):
+    def read(self):
+        return generate_scene(np.random.default_rng(int(self.name)), self.rules)
+
+
+@pytest.mark.parametrize(("name", "bands", "policy", "backend"), CASES)
+def test_contract(name, bands, policy, backend, python, tmp_path):
+    worker = Path(__file__).with_name("contract_worker.py")
+    python(worker, name, bands, policy, tmp_path, KERAS_BACKEND=backend)
+    facts, case = json.loads((tmp_path / "facts.json").read_text()), np.load(tmp_path / "case.npz")
+    assert np.isfinite(facts["loss"]) and facts["moved"]
+    assert facts["dtypes"] == [policy.removeprefix("mixed_"), "float32"]
+
+    model = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
+    assert model.output_shape == (None, 37, 50, 1)
+    assert not any(isinstance(layer, keras.Model | keras.layers.Lambda) for layer in model.layers)
+    np.testing.assert_allclose(model(case["pixels"]), case["logits"], rtol=1e-2, atol=1e-3)
+    assert rebuild(model, (65, 33)).output_shape == (None, 65, 33, 1)
+
+    card = card_of(model)
+    pairs = [Generated(str(seed), tmp_path, tmp_path, card) for seed in range(4)]
+    pixels = pairs[0].read()[0]
+    expected = keras.ops.sigmoid(model(pixels[None].astype(np.float32))).numpy()[0, ..., 0]
+    exports = [
+        ("saved", "float32", 1e-4),
+        ("a.tflite", "float32", 1e-4),
+        ("b.tflite", "int8", 0.05),
+    ]
+    for file, precision, tolerance in exports:
+        data = Dataset("generated", {"train": pairs})
+        kw.export_model(model, tmp_path / file, precision=precision, calibrate=data)
+        assert np.abs(kw.load(tmp_path / file).run(pixels) - expected).mean() < tolerance
+    plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = Interpreter(str(tmp_path / "b.tflite"), experimental_op_resolver_type=plain)
+    interpreter.allocate_tensors()  # fails on any op that is not built in
+    kernels = [
+        op["inputs"][1] for op in interpreter._get_ops_details() if op["op_name"] == "CONV_2D"
+    ]
+    types = {tensor["index"]: tensor["dtype"] for tensor in interpreter.get_tensor_details()}
+    assert np.mean([types[kernel] == np.int8 for kernel in kernels]) > 0.8
+
+    heat = kw.grad_cam(pixels, model, region=(0, 0, 50, 37))
+    assert list(heat.maps) == [ARCHITECTURES[name].explain_layer] and heat.heat.shape == (37, 50)

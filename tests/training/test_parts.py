@@ -1,0 +1,127 @@
+import json
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from sklearn.metrics import log_loss
+
+import keras_water as kw
+from keras_water.errors import UsageError, WaterError
+from keras_water.training.augment import DRAWS, augment
+from keras_water.training.fused_norm import fuse_batch_norms
+from keras_water.training.losses import segmentation_loss
+from keras_water.training.pipeline import epoch_batches, plan_epoch
+from keras_water.training.samples import SampleCache
+from keras_water.training.schedules import Decay, plateau_rate
+from keras_water.training.settings import read_settings
+
+RANDOM = np.random.default_rng(0)
+MOVES = kw.Augmentation(flip=True, turn=True, rotation=30, zoom=(0.6, 1.6), stretch=0.3, paste=0.5)
+
+
+def test_the_loss_is_cross_entropy_plus_dice_over_counted_pixels():
+    logits = RANDOM.normal(0, 2, (2, 6, 6, 1)).astype(np.float32)
+    water, counted = RANDOM.random((2, 2, 6, 6)) > 0.4
+    target = np.stack([water & counted, counted], axis=-1).astype(np.float32)
+    p, y = 1 / (1 + np.exp(-logits[..., 0][counted])), water[counted]
+    expected = log_loss(y, p) + 0.5 * (1 - (2 * (p * y).sum() + 1) / (p.sum() + y.sum() + 1))
+    logits[~counted] = 50
+    assert float(segmentation_loss(logits, target, 0.5)) == pytest.approx(expected, rel=1e-4)
+
+
+def test_labels_move_with_their_pixels_and_xla_agrees():
+    pixels = RANDOM.uniform(0, 255, (4, 12, 16, 3)).astype(np.float32)
+    draws = RANDOM.random((4, DRAWS), np.float32)
+    moved, target = augment(pixels, pixels[..., :2] / 255, draws, MOVES, kw.ModelCard())
+    assert np.abs(moved - pixels).mean() > 20
+    np.testing.assert_allclose(moved[..., :2], target * 255, atol=1e-2)
+
+    every = replace(MOVES, light=0.3, colour=0.3, grey=0.3, blur=0.5, noise=0.05)
+
+    def change(pixels, draws):
+        return augment(pixels, pixels[..., :2], draws, every, kw.ModelCard())[0]
+
+    compiled = tf.function(change, jit_compile=True)(pixels, draws)
+    np.testing.assert_allclose(compiled, change(pixels, draws), atol=0.1)
+
+
+def test_a_flip_is_exact():
+    pixels = RANDOM.uniform(0, 255, (2, 5, 8, 3)).astype(np.float32)
+    draws = np.repeat(np.float32([[0.1], [0.9]]), DRAWS, axis=1)
+    output = augment(pixels, pixels[..., :2], draws, kw.Augmentation(flip=True), kw.ModelCard())[0]
+    np.testing.assert_allclose(output, [pixels[0, :, ::-1], pixels[1]], atol=1e-3)
+
+
+def test_schedules():
+    polynomial = kw.TrainingSettings(learning_rate=0.01, schedule="polynomial", warmup=0)
+    assert float(Decay(polynomial, 20_000)(5000)) == pytest.approx(0.01 * 0.75**0.9)
+    cosine = Decay(kw.TrainingSettings(learning_rate=1, warmup=0.1), 1000, start=100)
+    assert [float(cosine(step)) for step in (0, 450, 900)] == pytest.approx([1, 0.5, 0], abs=1e-6)
+    assert plateau_rate(1, [3, 2, 2, 2]) == 1 and plateau_rate(1, [3, 2, 2, 2, 2]) == 0.3
+
+
+def test_fused_batch_norm_equals_keras():
+    x = RANDOM.normal(2, 3, (2, 4, 4, 3)).astype(np.float32)
+    plain, fused = (keras.Sequential([keras.layers.BatchNormalization(momentum=0.5)]) for _ in "ab")
+    fuse_batch_norms(fused)
+    np.testing.assert_allclose(fused(x, training=True), plain(x, training=True), atol=1e-4)
+    np.testing.assert_allclose(fused.get_weights(), plain.get_weights(), atol=1e-4)
+
+
+def test_epochs_are_seeded_weighted_and_the_same_through_tf_data(boat_set, tmp_path):
+    pairs = kw.open_dataset(boat_set).splits["train"]
+    samples = SampleCache({"a": pairs[:8], "b": pairs[8:]}, kw.ModelCard(size=(16, 24)), tmp_path)
+    settings = kw.TrainingSettings(batch_size=4)
+    order, _ = plan_epoch(samples, settings, 0)
+    assert sorted(order.ravel()) == list(range(16))
+    assert not np.array_equal(order, plan_epoch(samples, settings, 1)[0])
+    assert (plan_epoch(samples, replace(settings, set_weights={"b": 3}), 0)[0] >= 8).sum() == 12
+    for numbers, ((pixels, target, _),) in zip(
+        order, epoch_batches(samples, settings, 0), strict=True
+    ):
+        assert all(map(np.array_equal, samples.read(numbers), (pixels, target)))
+    samples.close()
+
+
+def test_scoring_tiles_count_each_pixel_once(boat_set, tmp_path):
+    pair = kw.open_dataset(boat_set).pairs[0]
+    samples = SampleCache({"a": [pair]}, kw.ModelCard(size=(48, 80), fit="tile"), tmp_path, True)
+    counts = (samples.read(range(len(samples)))[1] == 255).sum(axis=(0, 1, 2))
+    assert counts.tolist() == [pair.read()[1].sum(), 64 * 64]
+    samples.close()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_config_files_as_windows_saves_them(encoding, tmp_path):
+    (tmp_path / "a.toml").write_bytes(
+        "epochs = 3\r\n[augmentation]\r\nzoom = [1, 2]\r\n".encode(encoding)
+    )
+    (tmp_path / "a.json").write_text(
+        json.dumps({"epochs": 3, "augmentation": {"zoom": [1, 2]}}), encoding
+    )
+    expected = kw.TrainingSettings(epochs=3, augmentation=kw.Augmentation(zoom=(1, 2)))
+    assert read_settings(tmp_path / "a.toml") == read_settings(tmp_path / "a.json") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("epoch = 3", "did you mean 'epochs'"),
+        ("[augmentation]\nflipp = true", "did you mean 'flip'"),
+        ("epochs = 'many'", "'epochs' must be int"),
+        ("epochs = 0", "above 0"),
+        ("#" * (2**20 + 1), "over the limit"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_config_names_its_cause(text, message, tmp_path):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(WaterError, match=message):
+        read_settings(tmp_path / "a.toml")
+
+
+def test_a_run_needs_one_starting_point(boat_set, tmp_path):
+    with pytest.raises(UsageError, match="either"):
+        kw.train(boat_set, tmp_path)
