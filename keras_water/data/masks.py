@@ -54,6 +54,9 @@ def decide_encoding(
     """
     wanted, unwanted = _parse(water, "--water"), _parse(ignore, "--ignore")
     by_index = _uses_indices(census)
+    if by_index:
+        index_of = {colour: index for index, colour in census.palette if colour >= COLOUR}
+        wanted, unwanted = (frozenset(index_of.get(v, v) for v in vs) for vs in (wanted, unwanted))
     if wanted and not wanted <= set(census.stored if by_index else census.shown):
         by_index = bool(census.palette) and wanted <= set(census.stored)
     counts = Counter(census.stored if by_index else census.shown)

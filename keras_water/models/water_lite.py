@@ -13,18 +13,20 @@ from keras_water.models.mobilenet import mobilenet_encoder
 from keras_water.models.parts import conv_norm, logit_head
 
 
-def build(x: Tensor, widths: Sequence[int] = (64, 48, 32, 16), context: bool = True) -> Tensor:
+def build(x: Tensor, widths: Sequence[int] = (64, 48, 32, 16), context: bool = True, stride: int = 32) -> Tensor:
     """Builds the logits.
 
     Args:
         x: Normalised pixels.
-        widths: Decoder channels at 1/16, 1/8 and so on. Three give logits at 1/4, and five at
-            full size.
+        widths: Decoder channels at each level after the deepest. From a stride of 32, three give
+            logits at 1/4, and five at full size.
         context: Adds the whole picture's average to the deepest features. A tiled model does
             without, or its output would depend on where the tiles fall.
+        stride: The deepest level, 32 or 16. The shallower model looks less far, so its tiles need
+            less margin.
     """
-    skips = [x, *mobilenet_encoder(x)]
-    x = conv_norm(skips.pop(), widths[0], name="decoder_32")
+    skips = [x, *mobilenet_encoder(x)][: stride.bit_length()]
+    x = conv_norm(skips.pop(), widths[0], name=f"decoder_{stride}")
     if context:
         average = layers.GlobalAveragePooling2D(keepdims=True, name="context_pool")(x)
         average = layers.Conv2D(widths[0], 1, kernel_initializer="zeros", name="context")(average)
@@ -32,7 +34,7 @@ def build(x: Tensor, widths: Sequence[int] = (64, 48, 32, 16), context: bool = T
 
     # Each level narrows to the next one's width before it is upsampled, where that is cheap.
     for level, (width, following) in enumerate(zip(widths, [*widths[1:], None], strict=True)):
-        name, skip = f"decoder_{16 >> level}", skips.pop()
+        name, skip = f"decoder_{stride >> level + 1}", skips.pop()
         x = ResizeLike(name=f"{name}_up")([x, skip])
         skip = conv_norm(skip, width, relu=False, name=f"{name}_skip")
         x = layers.Add(name=f"{name}_add")([x, skip])

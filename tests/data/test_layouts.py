@@ -87,11 +87,11 @@ def test_labelme_and_coco_polygons(tmp_path):
         write_photo(tmp_path / folder / "a.png")
         (tmp_path / folder / file).write_text(json.dumps(content), "utf-8-sig")
     labels = kw.open_dataset(tmp_path / "labelme").pairs[0].read()[1]
-    assert labels.sum() == pytest.approx(1500, rel=0.06) and labels[35, 25] == 0
+    assert int(labels.sum()) == pytest.approx(1500, rel=0.06) and labels[35, 25] == 0
     with pytest.raises(InputError, match="--water 'liquid'"):
         kw.open_dataset(tmp_path / "coco")
     labels = kw.open_dataset(tmp_path / "coco", "liquid").pairs[0].read()[1]
-    assert labels.sum() == pytest.approx(1600, rel=0.06)
+    assert int(labels.sum()) == pytest.approx(1600, rel=0.06)
 
 
 def test_raster_labels_ignore_minus_one_and_a_false_nodata(tmp_path):
@@ -110,7 +110,8 @@ def test_tensorflow_datasets_round_trip(boat_set, python, tmp_path):
 import tensorflow_datasets as tfds, keras_water as kw, keras_water.data.tfds
 assert {{"water_bodies", "riwa", "water_seg", "usv_inland"}} <= set(tfds.list_builders(False))
 options = {{"builder_kwargs": {{"folder": {str(boat_set)!r}}}, "as_supervised": True}}
-print("water", sum(int(m.numpy().sum()) for _, m in tfds.load("water_folder", split="test", **options)))
+examples = tfds.load("water_folder", split="test", **options)
+print("water", sum(int(mask.numpy().sum()) for _, mask in examples))
 print("matrix", kw.evaluate("tfds:riwa").scores["confusion_matrix"])
 """
     printed = python("-c", script, TFDS_DATA_DIR=str(tmp_path))

@@ -11,7 +11,7 @@ import keras_water as kw
 from keras_water.errors import ModelError, UsageError
 from keras_water.export import exporter
 from keras_water.export.saved_model import CARD_FILE
-from keras_water.export.tflite import _pack
+from keras_water.export.quantise import pack
 from keras_water.inference.presets import preset_file
 from tests.scenes import save
 
@@ -108,7 +108,7 @@ def test_tflite_files_with_custom_ops_or_damage_are_refused(tmp_path):
     flat = schema.ModelT.InitFromPackedBuf(content, 0)
     flat.operatorCodes[0].customCode = "FlexWriteFile"
     cases = {
-        "custom op": _pack(flat, kw.ModelCard()),
+        "custom op": pack(flat),
         "damaged|cannot run": content[:5000],
         "not a TFLite": b"hello world",
     }

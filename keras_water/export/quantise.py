@@ -1,0 +1,110 @@
+"""Full int8, with ranges that a rare outlier cannot stretch.
+
+TensorFlow's own calibration takes each tensor's extremes over all pictures. Taking the mean of
+each picture's extremes instead halves the pixels that `camera` changes.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from tensorflow.lite.python.convert import mlir_quantize
+
+from keras_water.arrays import Array
+from keras_water.layers.attention import FLOAT_SCOPE
+
+_SCALING = "/scaling"
+_BYTE = schema.QuantizationParametersT(scale=[1.0], zeroPoint=[0])
+
+
+def pack(flat: Any) -> bytes:
+    """The file for an unpacked model."""
+    builder = flatbuffers.Builder()
+    builder.Finish(flat.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
+def quantise(plain: bytes, pictures: Sequence[Array], values: str) -> tuple[Any, bool]:
+    """Quantises all but what 8 bits would ruin: attention, and the scaling of reflectance.
+
+    Args:
+        plain: A float32 model with a float32 input.
+        pictures: Prepared pixels to calibrate on.
+        values: As in the card.
+
+    Returns:
+        The unpacked model, and whether any of it stays in float.
+    """
+    flat = schema.ModelT.InitFromPackedBuf(plain, 0)
+    graph = flat.subgraphs[0]
+    source = graph.inputs[0]
+    results = [i for op in graph.operators for i in op.outputs]
+    results = [i for i in results if graph.tensors[i].type == schema.TensorType.FLOAT32]
+    for index, (lows, highs) in _extremes(plain, [source, *results], pictures, values).items():
+        tensor = graph.tensors[index]
+        # Pixels and logits keep their whole range: a set may be mostly dry, or mostly dark.
+        whole = len(tensor.shape) != 4 or tensor.shape[-1] <= max(2, graph.tensors[source].shape[-1])
+        low, high = (lows.min(), highs.max()) if whole else (lows.mean(), highs.mean())
+        tensor.quantization = schema.QuantizationParametersT(min=[float(low)], max=[float(high)])
+
+    scopes = [f"/{FLOAT_SCOPE}", *[_SCALING] * (values == "reflectance")]
+    names = [graph.tensors[index].name.decode() for index in results]
+    in_float = [name for name in names if any(scope in name.split(";")[0] for scope in scopes)]
+    flat = schema.ModelT.InitFromPackedBuf(mlir_quantize(pack(flat), denylisted_nodes=in_float), 0)
+    if values == "8bit":
+        _integer_ends(flat)
+    return flat, bool(in_float)
+
+
+def _extremes(plain: bytes, tensors: Sequence[int], pictures: Sequence[Array], values: str) -> dict[int, Array]:
+    """For each tensor, (2, pictures): its least and greatest value in each."""
+    interpreter = Interpreter(
+        model_content=plain,
+        experimental_preserve_all_tensors=True,
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
+    interpreter.allocate_tensors()
+    found = {index: np.empty((2, len(pictures))) for index in tensors}
+    for number, pixels in enumerate(pictures):
+        batch = pixels[None].astype(np.float32)
+        if values == "8bit" and not number:
+            batch.flat[0], batch.flat[-1] = 0, 255  # so that one step of the input is one level
+        interpreter.set_tensor(tensors[0], batch)
+        interpreter.invoke()
+        for index, extremes in found.items():
+            tensor = interpreter.get_tensor(index)
+            extremes[:, number] = tensor.min(), tensor.max()
+    return found
+
+
+def _code(flat: Any, op: Any) -> int:
+    return int(flat.operatorCodes[op.opcodeIndex].builtinCode)
+
+
+def _integer_ends(flat: Any) -> None:
+    """Takes uint8 and gives int8; a uint8 output would take one more op, which XNNPACK lacks."""
+    graph = flat.subgraphs[0]
+    pixels = graph.tensors[graph.inputs[0]]
+    pixels.type, pixels.quantization = schema.TensorType.UINT8, _BYTE
+    last = graph.operators[-1]
+    if _code(flat, last) == schema.BuiltinOperator.DEQUANTIZE:
+        unused = graph.tensors[last.outputs[0]]
+        graph.outputs = last.inputs
+        graph.operators.pop()
+        if last.outputs[0] == len(graph.tensors) - 1:
+            graph.tensors.remove(unused)
+
+
+def read_bytes_exactly(flat: Any) -> None:
+    """Makes a float model's CAST from uint8 a DEQUANTIZE at scale 1, since XNNPACK has no CAST."""
+    graph = flat.subgraphs[0]
+    first = next(op for op in graph.operators if graph.inputs[0] in op.inputs)
+    if _code(flat, first) == schema.BuiltinOperator.CAST:
+        code = schema.BuiltinOperator.DEQUANTIZE
+        flat.operatorCodes.append(schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code))
+        first.opcodeIndex = len(flat.operatorCodes) - 1
+        first.builtinOptionsType, first.builtinOptions = 0, None
+        graph.tensors[graph.inputs[0]].quantization = _BYTE
