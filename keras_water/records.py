@@ -51,8 +51,8 @@ def _convert(value: Any, hint: Any) -> Any:
         return float(value)
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return from_fields(hint, value)
-    if origin in (Union, UnionType):  # always `X | None` here
-        return None if value is None else _convert(value, parts[0])
+    if origin in (Union, UnionType):  # only the first of its kinds may need converting
+        return value if type(value) in parts else _convert(value, parts[0])
     if origin is dict and isinstance(value, dict):
         return {key: _convert(item, parts[1]) for key, item in value.items()}
     if origin is tuple and isinstance(value, list | tuple):

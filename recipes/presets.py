@@ -28,24 +28,33 @@ CREDITS = {
     "dubai": ("Humans in the Loop with MBRSC", "CC0, second-hand"),
     "six-band": ("probably the 2024 IEEE GRSS Data Fusion Contest, track 2", _NO_TERMS),
 }
-_ENCODER = DataCredit(
+IMAGENET = DataCredit(
     "ImageNet-1k, through timm/mobilenetv4_conv_small.e2400_r224_in1k",
     "Deng et al.; weights by Ross Wightman",
     "weights Apache-2.0; ImageNet's terms are for non-commercial research",
 )
-_SCORES_NOTE = (
-    "Scores are the int8 file's, on copies of the sets that were scaled down and saved again."
+DINOV2 = DataCredit(
+    "LVD-142M, through facebook/dinov2-small", "Oquab et al., DINOv2, 2023", "weights Apache-2.0"
 )
+CAMERA_SETS = ("usvinland", "tampere", "intcatch", "sift-flow", "flood-area")
+_SCORES_NOTE = "Scores are on copies of the sets that were scaled down and saved again."
 
 
 @dataclass(frozen=True)
 class PresetRecipe:
-    """A preset's name, its sets, its stages (each starts from the last), and its card's fields."""
+    """A preset's name, its sets, its stages (each starts from the last), and its card's fields.
+
+    Attributes:
+        pretraining: The data behind the pretrained encoder, and behind any teacher's.
+        int8: Whether the preset is an int8 file, or else runs in Keras from its weights.
+    """
 
     name: str
     sets: tuple[str, ...]
     stages: tuple[kw.TrainingSettings, ...]
     card: dict[str, Any]
+    pretraining: tuple[DataCredit, ...] = (IMAGENET,)
+    int8: bool = True
 
     def main(self) -> None:
         """Runs it from the command line."""
@@ -73,7 +82,7 @@ class PresetRecipe:
         from keras_water.models.storage import save_weights
 
         model = rebuild(model, self.card.get("size"))
-        credits = (_ENCODER, *(DataCredit(name, *CREDITS[name]) for name in self.sets))
+        credits = (*self.pretraining, *(DataCredit(name, *CREDITS[name]) for name in self.sets))
         card = replace(
             card_of(model), name=self.name, training_data=credits, scores={}, **self.card
         )
@@ -81,17 +90,21 @@ class PresetRecipe:
             folder / f"{self.name}.{s}" for s in ("safetensors", "tflite", "json")
         )
         save_weights(kw.attach_card(model, card), weights)
-        print(kw.export_model(weights, export, precision="int8", calibrate=sets))
+        if self.int8:
+            print(kw.export_model(weights, export, precision="int8", calibrate=sets))
+        shipped = kw.load(export if self.int8 else weights)
 
         scores = {}
         for dataset in sets:
             if split in dataset.splits:
-                found = kw.evaluate(dataset, export, split=split).scores
+                found = kw.evaluate(dataset, shipped, split=split).scores
                 scores[f"{dataset.name}/{split}"] = {
                     k: round(found[k], 2) for k in ("water_iou", "miou")
                 }
-        card = kw.load(export).card
-        card = replace(card, scores=scores, notes=(*card.notes, _SCORES_NOTE))
-        write_bytes(export, with_card(export.read_bytes(), card))
+        card = replace(shipped.card, scores=scores, notes=(*shipped.card.notes, _SCORES_NOTE))
+        if self.int8:
+            write_bytes(export, with_card(export.read_bytes(), card))
+        else:
+            save_weights(kw.attach_card(model, card), weights)
         write_bytes(text, card.to_json().encode())
         print_table([{"split": name, **row} for name, row in scores.items()])

@@ -31,7 +31,7 @@ InputSize = Annotated[str | None, Option(metavar="HxW", help="The model's input 
 Seed = Annotated[int | None, Option(min=0, help="Seeds weights, splits, order and augmentation.")]
 Folds = Annotated[int | None, Option(min=2, help="Cross-validate with this many folds.")]
 Pretrained = Annotated[
-    bool | None, Option(help="Start the encoder from ImageNet weights, which are downloaded.")
+    bool | None, Option(help="Start the encoder from its published weights, which are downloaded.")
 ]
 Options = Annotated[
     list[str] | None, Option("--option", metavar="KEY=VALUE", help="A switch of the architecture.")

@@ -43,6 +43,14 @@ def train(
     seed: options.Seed = None,
     folds: options.Folds = None,
     pretrained: options.Pretrained = None,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="DIR", help="As --pretrained, from a folder's model.safetensors."),
+    ] = None,
+    teacher: Annotated[str | None, Option(help="Also learn from this model's outputs.")] = None,
+    unlabelled: Annotated[
+        str | None, Option(metavar="DIR", help="Photos, videos or scenes for the teacher to label.")
+    ] = None,
     option: options.Options = None,
     fit: Annotated[
         str | None, Option(help="'resize' for a camera's view, 'tile' for one from above.")
@@ -64,7 +72,9 @@ def train(
         epochs=epochs,
         batch_size=batch_size,
         seed=seed,
-        pretrained=pretrained,
+        pretrained=encoder or pretrained,
+        teacher=teacher,
+        unlabelled=unlabelled,
         fit=fit,
     )
     if arch or model:

@@ -46,7 +46,9 @@ def quantise(plain: bytes, pictures: Sequence[Array], values: str) -> tuple[Any,
     for index, (lows, highs) in _extremes(plain, [source, *results], pictures, values).items():
         tensor = graph.tensors[index]
         # Pixels and logits keep their whole range: a set may be mostly dry, or mostly dark.
-        whole = len(tensor.shape) != 4 or tensor.shape[-1] <= max(2, graph.tensors[source].shape[-1])
+        whole = len(tensor.shape) != 4 or tensor.shape[-1] <= max(
+            2, graph.tensors[source].shape[-1]
+        )
         low, high = (lows.min(), highs.max()) if whole else (lows.mean(), highs.mean())
         tensor.quantization = schema.QuantizationParametersT(min=[float(low)], max=[float(high)])
 
@@ -59,7 +61,9 @@ def quantise(plain: bytes, pictures: Sequence[Array], values: str) -> tuple[Any,
     return flat, bool(in_float)
 
 
-def _extremes(plain: bytes, tensors: Sequence[int], pictures: Sequence[Array], values: str) -> dict[int, Array]:
+def _extremes(
+    plain: bytes, tensors: Sequence[int], pictures: Sequence[Array], values: str
+) -> dict[int, Array]:
     """For each tensor, (2, pictures): its least and greatest value in each."""
     interpreter = Interpreter(
         model_content=plain,
@@ -104,7 +108,9 @@ def read_bytes_exactly(flat: Any) -> None:
     first = next(op for op in graph.operators if graph.inputs[0] in op.inputs)
     if _code(flat, first) == schema.BuiltinOperator.CAST:
         code = schema.BuiltinOperator.DEQUANTIZE
-        flat.operatorCodes.append(schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code))
+        flat.operatorCodes.append(
+            schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code)
+        )
         first.opcodeIndex = len(flat.operatorCodes) - 1
         first.builtinOptionsType, first.builtinOptions = 0, None
         graph.tensors[graph.inputs[0]].quantization = _BYTE

@@ -19,32 +19,40 @@ from keras_water.export.graph import serving_function
 from keras_water.export.quantise import pack, quantise, read_bytes_exactly
 from keras_water.extras import muted_native_logs
 from keras_water.inference.litert import CARD_METADATA
+from keras_water.models.registry import ARCHITECTURES
 
 _FLOAT_NOTE = "Band ratios, LayerNorm and softmax attention, where it has them, stay in float32."
+_WEIGHTS_NOTE = "The weights are int8; the activations stay in float32."
 
 
 def convert(model: keras.Model, card: ModelCard, calibration: Sequence[Array]) -> bytes:
     """Converts a float32 model to `card.precision`. Only int8 uses the prepared pictures."""
-    int8 = card.precision == "int8"
+    entry = ARCHITECTURES.get(card.architecture)
+    weights_only = card.precision == "int8" and entry is not None and entry.float_activations
+    int8 = card.precision == "int8" and not weights_only
     serve = serving_function(model, 1, "float32" if int8 else card.input_dtype)
     with muted_native_logs(), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         frozen = convert_variables_to_constants_v2(serve.get_concrete_function())
         converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
-        if card.precision == "float16":
+        if weights_only or card.precision == "float16":
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        if card.precision == "float16":
             converter.target_spec.supported_types = [tf.float16]
         try:
             content = converter.convert()
         except Exception as error:  # the converter's error class is private
             cause = " ".join(str(error).split())[:300]
-            raise ModelError(f"{card.name}: TFLite's built-in ops cannot hold it: {cause}") from error
+            raise ModelError(
+                f"{card.name}: TFLite's built-in ops cannot hold it: {cause}"
+            ) from error
         if int8:
             flat, partly = quantise(content, calibration, card.values)
-            card = replace(card, notes=tuple(dict.fromkeys((*card.notes, *[_FLOAT_NOTE] * partly))))
+            notes = [_FLOAT_NOTE] * partly
         else:
+            notes = [_WEIGHTS_NOTE] * weights_only
             flat = schema.ModelT.InitFromPackedBuf(content, 0)
             read_bytes_exactly(flat)
-    return _with_card(flat, card)
+    return _with_card(flat, replace(card, notes=tuple(dict.fromkeys((*card.notes, *notes)))))
 
 
 def with_card(content: bytes, card: ModelCard) -> bytes:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 PRESETS = {
     "camera": "photos and video from a boat, a bank or a drone",
+    "camera-large": "the same, more accurate on unfamiliar scenes and far slower; needs [train]",
     "satellite": "true-colour pictures from straight above",
     "multispectral": "reflectance in blue, green, red and NIR, and SWIR if there is any",
 }

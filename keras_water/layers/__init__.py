@@ -11,6 +11,7 @@ from keras_water.layers.pyramid import PyramidPooling
 from keras_water.layers.scaling import PixelScaling, SpectralFeatures
 from keras_water.layers.se_residual import SEResidualBlock
 from keras_water.layers.shuffle import ChannelShuffle
+from keras_water.layers.transformer import Patches, TokenMap, Tokens, TransformerBlock
 from keras_water.layers.unpool import MaxUnpool
 
 __all__ = [
@@ -24,9 +25,13 @@ __all__ = [
     "D2Block",
     "MaxUnpool",
     "PadToStride",
+    "Patches",
     "PixelScaling",
     "PyramidPooling",
     "ResizeLike",
     "SEResidualBlock",
     "SpectralFeatures",
+    "TokenMap",
+    "Tokens",
+    "TransformerBlock",
 ]

@@ -11,7 +11,7 @@ from keras_water.arrays import Tensor
 
 # ImageNet's mean and deviation, averaged over its three colours: one pair serves any number of
 # bands, and a whole-numbered scalar is cheap and exact in int8.
-_MEAN, _DEVIATION = 114.0, 57.6
+MEAN, DEVIATION = 114.0, 57.6
 _DARK = 0.02  # added to reflectance, so that noise over dark water cannot blow a ratio up
 _TYPICAL = 0.12
 _RATIOS = (
@@ -33,7 +33,7 @@ class PixelScaling(keras.layers.Layer):
         super().__init__(**{**kwargs, "dtype": "float32"})
 
     def call(self, pixels: Tensor) -> Tensor:
-        return (pixels - _MEAN) * (1 / _DEVIATION)
+        return (pixels - MEAN) * (1 / DEVIATION)
 
 
 @keras.saving.register_keras_serializable("keras_water")

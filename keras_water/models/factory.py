@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from keras_water.arrays import Size
+from keras_water.arrays import Size, StrPath
 from keras_water.card import GREY, RGB, ModelCard, Values
 from keras_water.errors import UsageError
 from keras_water.layers import (
@@ -26,7 +26,7 @@ def create_model(
     name: str,
     bands: int | Sequence[str] = 3,
     size: Size = (256, 256),
-    pretrained: bool = False,
+    pretrained: bool | StrPath = False,
     *,
     values: Values | None = None,
     **options: Any,
@@ -37,7 +37,7 @@ def create_model(
         name: An architecture that `keras-water models` lists.
         bands: The band names, or their number: 1 is grey, 3 is RGB.
         size: Height and width; any will do, and the weights do not depend on it.
-        pretrained: Downloads ImageNet weights for the encoder.
+        pretrained: True downloads the encoder's weights; a folder holds their `model.safetensors`.
         values: "8bit" (0 to 255; the default up to three bands) or "reflectance" (0 to 1).
         **options: The architecture's own switches.
     """
@@ -51,14 +51,13 @@ def create_model(
         values=values or ("8bit" if len(bands) <= 3 else "reflectance"),
         size=(size[0], size[1]),
     )
-    repository = architecture(name).weights
-    if pretrained and not repository:
+    if pretrained and not architecture(name).weights:
         raise UsageError(f"{name} has no pretrained encoder; train it without one")
     model = build_from_card(card)
-    if pretrained and repository:
+    if pretrained:
         from keras_water.models.pretrained import load_encoder
 
-        load_encoder(model, repository, getattr(model.get_layer("scaling"), "features", card.bands))
+        load_encoder(model, None if isinstance(pretrained, bool) else pretrained)
     return model
 
 

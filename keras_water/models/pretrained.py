@@ -1,42 +1,63 @@
-"""ImageNet weights for the encoders, from timm's repositories on the Hugging Face hub."""
+"""Pretrained weights for the encoders, from the Hugging Face hub or from a folder."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import keras
 import numpy as np
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.numpy import load_file
 
-from keras_water.arrays import Array
+from keras_water.arrays import Array, StrPath
 from keras_water.card import RGB
 from keras_water.errors import ModelError, UsageError
 from keras_water.layers import SEResidualBlock
-from keras_water.models.registry import ENCODER_PREFIX
+from keras_water.models.contract import card_of
+from keras_water.models.dinov2 import fill_dinov2
+from keras_water.models.registry import DINOV2, ENCODER_PREFIX, architecture
 
 _NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
+_FILE = "model.safetensors"
 
 
-def download_weights(repository: str) -> dict[str, Array]:
-    """Fetches a repository's weights, or takes them from the hub's cache."""
+def fetch_weights(repository: str, folder: StrPath | None = None) -> dict[str, Array]:
+    """Reads a repository's weights from a copy in `folder`, else from the hub's cache or site."""
     try:
-        return load_file(hf_hub_download(repository, "model.safetensors"))
+        if folder:
+            return load_file(Path(folder, _FILE))
+        cached = try_to_load_from_cache(repository, _FILE)
+        return load_file(cached if isinstance(cached, str) else hf_hub_download(repository, _FILE))
     except Exception as error:  # the hub's errors and its HTTP client's share no other base
+        fix = f"put its {_FILE} in {folder}" if folder else "check the connection to huggingface.co"
         raise ModelError(
-            f"{repository}: could not fetch the pretrained weights ({type(error).__name__}); "
-            "check the connection to huggingface.co, or train without them"
+            f"{repository}: could not fetch the pretrained weights ({type(error).__name__}); {fix}"
         ) from error
 
 
-def load_encoder(model: keras.Model, repository: str, bands: Sequence[str]) -> None:
-    """Fills each layer whose name starts with `encoder_` from timm's layer of that name."""
-    weights = {_our_name(key): value for key, value in download_weights(repository).items()}
+def load_encoder(model: keras.Model, folder: StrPath | None = None) -> None:
+    """Fills each layer whose name starts with `encoder_` from the published layer of that name."""
+    card = card_of(model)
+    repository = str(architecture(card.architecture).weights)
+    bands = getattr(model.get_layer("scaling"), "features", card.bands)
+    if repository == DINOV2:
+        folder = folder or os.environ.get("KERAS_WATER_DINOV2")
+    weights = fetch_weights(repository, folder)
     try:
+        if repository == DINOV2:
+            stem = weights["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0)
+            fill_dinov2(model, weights, adapt_stem(stem, bands), bands)
+            return
+        weights = {_our_name(key): value for key, value in weights.items()}
         for layer in model.layers:
             if layer.name.startswith(ENCODER_PREFIX) and layer.weights:
                 _fill(layer, layer.name.removeprefix(ENCODER_PREFIX), weights, bands)
     except (KeyError, ValueError) as error:
-        raise UsageError(f"{repository} fits the encoder at its default size only") from error
+        raise UsageError(
+            f"{folder or repository}: does not fit this encoder; it takes the weights of "
+            f"{repository}, and at its default size only"
+        ) from error
 
 
 def _fill(layer: keras.Layer, name: str, weights: dict[str, Array], bands: Sequence[str]) -> None:

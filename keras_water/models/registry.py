@@ -8,6 +8,9 @@ from keras_water.records import suggestion
 
 # Layers named so are the encoder: they take pretrained weights, and can be frozen or slowed.
 ENCODER_PREFIX = "encoder_"
+# A layer named so holds all that the decoder takes from the encoder, so it can be computed once.
+FEATURES_LAYER = "encoder_features"
+DINOV2 = "facebook/dinov2-small"
 MOBILENET = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 RESNET = "timm/resnet50.a1_in1k"
 _SMALL_RESNET = {"width": 4, "blocks": (1, 1, 1, 1)}
@@ -26,6 +29,7 @@ class Architecture:
         explain_layer: Where Grad-CAM looks by default.
         weights: The hub repository of the encoder's pretrained weights, if there is one.
         small: Options that make a tiny model of this kind, for tests and demonstrations.
+        float_activations: Whether an int8 export quantises the weights alone.
     """
 
     summary: str
@@ -33,10 +37,14 @@ class Architecture:
     explain_layer: str
     weights: str | None = None
     small: dict[str, Any] = field(default_factory=dict)
+    float_activations: bool = False
 
 
 ARCHITECTURES = {
     "water_lite": Architecture("ours, made for int8 on a CPU", 32, "decoder_16", MOBILENET),
+    "water_vit": Architecture(
+        "ours, on a frozen DINOv2", 14, "decoder_14", DINOV2, {"width": 16, "blocks": 4}, True
+    ),
     "gasf_resnet": Architecture("GASF-ResNet, for boats", 32, "lateral_32", RESNET, _SMALL_RESNET),
     "gfanet": Architecture("GFANet, for real time", 32, "decoder_16", small={"width": 8}),
     "se_resunet": Architecture("SE-ResUnet, from above", 32, "decoder_16", RESNET, _SMALL_RESNET),

@@ -18,6 +18,8 @@ from keras_water.limits import MAX_GRAPH_BYTES
 from keras_water.media.atomic import atomic_path, write_bytes
 from keras_water.models.contract import card_of
 from keras_water.models.factory import build_from_card
+from keras_water.models.pretrained import load_encoder
+from keras_water.models.registry import ENCODER_PREFIX
 
 _RUNS_CODE = ("Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer")
 _MODEL_PARTS = tuple(
@@ -79,6 +81,7 @@ def _named_weights(model: keras.Model) -> dict[str, keras.Variable]:
     return {
         f"{layer.name}/{index}": weight
         for layer in model.layers
+        if layer.trainable
         for index, weight in enumerate(layer.weights)
     }
 
@@ -87,6 +90,7 @@ def save_weights(model: keras.Model, path: Path) -> None:
     """Writes the card and the weights of a registered architecture: kernels in float16.
 
     Vectors stay float32. They are small, and a batch norm's variance can leave float16's range.
+    A frozen encoder is left out, since it is the published one.
     """
     tensors = {
         name: weight.numpy().astype(np.float16 if weight.ndim > 1 else np.float32)
@@ -99,6 +103,8 @@ def load_weights(path: Path) -> keras.Model:
     """Builds the model that `save_weights` stored."""
     with safe_open(path, framework="numpy") as stored:
         model = build_from_card(ModelCard.from_json(stored.metadata()["card"], path))
+        if not any(name.startswith(ENCODER_PREFIX) for name in stored.keys()):  # noqa: SIM118
+            load_encoder(model)
         for name, weight in _named_weights(model).items():
             weight.assign(stored.get_tensor(name).astype(np.float32))
     return model

@@ -13,7 +13,9 @@ from keras_water.models.mobilenet import mobilenet_encoder
 from keras_water.models.parts import conv_norm, logit_head
 
 
-def build(x: Tensor, widths: Sequence[int] = (64, 48, 32, 16), context: bool = True, stride: int = 32) -> Tensor:
+def build(
+    x: Tensor, widths: Sequence[int] = (64, 48, 32, 16), context: bool = True, stride: int = 32
+) -> Tensor:
     """Builds the logits.
 
     Args:

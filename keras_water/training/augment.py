@@ -39,12 +39,7 @@ def augment(
     """Changes float32 (N, H, W, C) pixels, and moves their (N, H, W, T) target with them."""
     random = _Draws(draws)
     bands = len(card.bands)
-    both = ops.concatenate([pixels, target], axis=-1)
-    moves = settings.flip or settings.turn or settings.rotation or settings.stretch
-    if moves or settings.zoom != (1.0, 1.0):
-        both = _warp(both, random, settings)
-    if settings.paste:
-        both = _paste(both, random, settings.paste)
+    both = _move(ops.concatenate([pixels, target], axis=-1), random, settings)
     pixels, target = both[..., :bands], both[..., bands:]
 
     top = 255.0 if card.values == "8bit" else 1.0
@@ -64,6 +59,18 @@ def augment(
             gamma = ops.exp(random.around(settings.light))[..., None]
             pixels = top * ops.exp(gamma * ops.log(pixels / top + 1e-6))
     return pixels, target
+
+
+def move_along(maps: Tensor, draws: Tensor, settings: Augmentation) -> Tensor:
+    """Moves (N, h, w, C) maps of any resolution as `augment` moves their pictures."""
+    return _move(maps, _Draws(draws), settings)
+
+
+def _move(x: Tensor, random: _Draws, settings: Augmentation) -> Tensor:
+    moves = settings.flip or settings.turn or settings.rotation or settings.stretch
+    if moves or settings.zoom != (1.0, 1.0):
+        x = _warp(x, random, settings)
+    return _paste(x, random, settings.paste) if settings.paste else x
 
 
 def _change_sensor(

@@ -9,26 +9,34 @@ from keras import ops
 from keras_water.arrays import Tensor
 from keras_water.models.contract import card_of, rebuild
 from keras_water.models.registry import ENCODER_PREFIX
-from keras_water.training.augment import augment
+from keras_water.training.augment import augment, move_along
 from keras_water.training.devices import Hardware
+from keras_water.training.distil import hinted_layer
+from keras_water.training.frozen import decoder_of, has_frozen_encoder
 from keras_water.training.losses import segmentation_loss
 from keras_water.training.schedules import make_optimizer
-from keras_water.training.settings import DEFAULT_AUGMENTATION, TrainingSettings
+from keras_water.training.settings import TrainingSettings
 
 
 class Learner(keras.Model):
-    """Wraps a model so that plain `fit` trains it on `(pixels, target, draws)` batches."""
+    """Wraps a model from `training_copy`, so that plain `fit` trains it on cached samples."""
 
     def __init__(self, model: keras.Model, settings: TrainingSettings) -> None:
         super().__init__(dtype="float32", name="learner")
         self.model, self.settings, self.card = model, settings, card_of(model)
         self.built = True
 
-    def call(self, inputs: Sequence[Tensor], training: bool = False) -> tuple[Tensor, Tensor]:
-        pixels, target, draws = (ops.cast(part, "float32") for part in inputs)
-        augmentation = self.settings.augmentation or DEFAULT_AUGMENTATION[self.card.fit]
-        pixels, target = augment(pixels, target * (1 / 255), draws, augmentation, self.card)
-        return self.model(pixels, training=training), target
+    def call(self, inputs: Sequence[Tensor], training: bool = False) -> tuple[Tensor, ...]:
+        pixels, target, *features, draws = (ops.cast(part, "float32") for part in inputs)
+        target = target * (1 / 255)
+        if len(self.model.inputs) > 1:  # behind a frozen encoder, whose views are already made
+            return self.model([pixels, *features], training=training), target
+        augmentation = self.settings.augmentation_for(self.card.fit)
+        pixels, target = augment(pixels, target, draws, augmentation, self.card)
+        if not features:
+            return self.model(pixels, training=training), target
+        logits, guess = self.model(pixels, training=training)
+        return logits, target, guess - move_along(features[0], draws, augmentation)
 
     def compute_loss(
         self,
@@ -38,8 +46,10 @@ class Learner(keras.Model):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Tensor:
-        logits, target = y_pred
+        logits, target, *misses = y_pred
         loss = segmentation_loss(logits, target, self.settings.dice_weight)
+        for miss in misses:
+            loss += self.settings.feature_weight * ops.mean(ops.square(miss))
         if self.settings.weight_decay and self.settings.optimizer != "adamw":
             # An L2 term, as in the papers. Keras's own `weight_decay` acts outside the momentum.
             kernels = [weight for weight in self.model.trainable_weights if weight.ndim > 1]
@@ -48,14 +58,29 @@ class Learner(keras.Model):
         return loss + sum(self.losses)
 
 
-def training_copy(model: keras.Model, hardware: Hardware) -> keras.Model:
-    """The model in the precision, and with the kernels, that train fastest on this hardware."""
+def trained_part(model: keras.Model, settings: TrainingSettings) -> keras.Model:
+    """The model, or its decoder alone if its encoder is frozen for good."""
+    return decoder_of(model) if has_frozen_encoder(model, settings) else model
+
+
+def training_copy(
+    model: keras.Model, settings: TrainingSettings, hardware: Hardware, hints: int
+) -> tuple[keras.Model, keras.Model]:
+    """Copies what is trained, in the precision and with the kernels that suit this hardware.
+
+    Returns:
+        The copy, and the graph to fit: the same, or with `hints` channels as a second output.
+    """
     copy = rebuild(model, policy=hardware.policy)
     if not hardware.xla and keras.backend.backend() == "tensorflow":
         from keras_water.training.fused_norm import fuse_batch_norms
 
         fuse_batch_norms(copy)
-    return copy
+    copy = trained_part(copy, settings)
+    if not hints:
+        return copy, copy
+    guess = keras.layers.Conv2D(hints, 1, dtype="float32", name="hint")(hinted_layer(copy).output)
+    return copy, keras.Model(copy.inputs[0], [copy.outputs[0], guess])
 
 
 def make_learner(

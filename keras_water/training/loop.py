@@ -17,7 +17,7 @@ from keras_water.models.storage import save_keras
 from keras_water.progress import progress_bar, say
 from keras_water.training.checkpoint import Checkpoint
 from keras_water.training.devices import choose_hardware, spread_over
-from keras_water.training.learner import make_learner, training_copy
+from keras_water.training.learner import make_learner, trained_part, training_copy
 from keras_water.training.losses import segmentation_loss
 from keras_water.training.pipeline import epoch_batches, steps_per_epoch
 from keras_water.training.samples import SampleCache, target_labels
@@ -44,11 +44,13 @@ def run_epochs(
         f"{len(training)} training samples, {steps} steps an epoch, on "
         f"{', '.join(hardware.devices)} in {hardware.policy}{' with XLA' * hardware.xla}"
     )
-    if state.weights:
-        model.set_weights(state.weights)
-    model.jit_compile = hardware.xla
+    part = trained_part(model, settings)
+    part.jit_compile = hardware.xla
+    hints = training.record[2].shape[-1] if settings.feature_weight else 0
     with spread_over(hardware):
-        worker = training_copy(model, hardware)
+        copy, worker = training_copy(model, settings, hardware, hints)
+    if state.weights:
+        worker.set_weights(state.weights)
 
     thaw = round(settings.frozen_share * settings.epochs)
     learner = None
@@ -71,9 +73,9 @@ def run_epochs(
 
         state.weights = worker.get_weights()
         state.optimizer = [ops.convert_to_numpy(value) for value in learner.optimizer.variables]
-        model.set_weights(state.weights)
+        part.set_weights(copy.get_weights())
         row = {"epoch": epoch + 1, "learning_rate": rate, "loss": loss}
-        row |= _validate(model, validation, settings)
+        row |= _validate(part, validation, settings)
         row["seconds"] = time.perf_counter() - started
         if all(row["val_miou"] >= earlier["val_miou"] for earlier in state.history):
             save_keras(model, folder / MODEL_FILE)
@@ -102,8 +104,9 @@ def _validate(
         for start in range(0, len(numbers), size):
             chosen = numbers[start : start + size]
             # A short last batch is filled up, since a new shape would be compiled again.
-            pixels, targets = samples.read(np.resize(chosen, size))
-            logits = model.predict_on_batch(pixels.astype(np.float32))[: len(chosen)]
+            pixels, targets, *features = samples.read(np.resize(chosen, size))
+            inputs = [part.astype(np.float32) for part in (pixels, *features)]
+            logits = model.predict_on_batch(inputs if features else inputs[0])[: len(chosen)]
             targets = targets[: len(chosen)]
             loss = segmentation_loss(logits, targets / np.float32(255), settings.dice_weight)
             losses += [float(loss)] * len(chosen)

@@ -39,22 +39,22 @@ def plan_epoch(samples: SampleCache, settings: TrainingSettings, epoch: int) -> 
 
 
 def epoch_batches(samples: SampleCache, settings: TrainingSettings, epoch: int) -> Any:
-    """One epoch of `(pixels, target, draws)` inputs for `fit`: tf.data on TensorFlow."""
+    """One epoch of `(*sample, draws)` inputs for `fit`: tf.data on TensorFlow."""
     order, draws = plan_epoch(samples, settings, epoch)
     if keras.backend.backend() != "tensorflow":
         return (((*samples.read(numbers), row),) for numbers, row in zip(order, draws, strict=True))
 
     import tensorflow as tf
 
-    kinds = [samples.record[name] for name in ("pixels", "target")]
+    kinds = [samples.record[name] for name in samples.record.names or ()]
 
     def fetch(numbers: Any, row: Any) -> Any:
         parts = tf.numpy_function(samples.read, [numbers], [kind.base for kind in kinds])
-        pixels, target = (
+        shaped = (
             tf.ensure_shape(part, (settings.batch_size, *kind.shape))
             for part, kind in zip(parts, kinds, strict=True)
         )
-        return ((pixels, target, row),)
+        return ((*shaped, row),)
 
     batches = tf.data.Dataset.from_tensor_slices((order, draws))
     # The autotuner sleeps for up to a minute at a time, and an epoch cannot end until it wakes.

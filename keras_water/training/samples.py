@@ -2,8 +2,9 @@
 
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,20 +18,38 @@ from keras_water.inference.tiling import tile_grid
 from keras_water.parallel import ordered_map
 from keras_water.progress import progress_bar
 
+# Pixels, their target, and perhaps features: a frozen encoder's, or a teacher's.
+Sample = tuple[Array, ...]
 
-def cut_samples(pair: Pair, card: ModelCard, scoring: bool) -> Iterator[tuple[Array, Array]]:
+
+def read_samples(
+    name: str, pairs: Sequence[Pair], card: ModelCard, scoring: bool = False
+) -> Iterator[Sample]:
+    """Decodes and cuts one set's pairs on several threads, in order."""
+
+    def cut(pair: Pair) -> list[Sample]:
+        return list(cut_samples(*pair.read(), card, pair.image, scoring))
+
+    with progress_bar(f"reading {name}", len(pairs)) as advance:
+        for samples in ordered_map(cut, pairs):
+            yield from samples
+            advance()
+
+
+def cut_samples(
+    pixels: Array, labels: Array, card: ModelCard, source: Path, scoring: bool = False
+) -> Iterator[Sample]:
     """Yields (H, W, C) pixels and an (H, W, 2) uint8 target for the picture or each of its tiles.
 
     A target holds the shares of each pixel that are water and that count, from 0 to 255. For
     `scoring`, padding and overlap do not count, so that each pixel is scored once.
     """
-    pixels, labels = pair.read()
     if (border := black_border(pixels, labels)) is not None:
         labels[border] = IGNORE
     try:
         pixels = prepare(pixels, card)
     except InputError as error:
-        raise InputError(f"{pair.image}: {error}") from error
+        raise InputError(f"{source}: {error}") from error
     target = np.dstack([labels == WATER, labels != IGNORE]).view(np.uint8) * np.uint8(255)
     target = resize(target, pixels.shape[:2])
     for tile in tile_grid(pixels.shape, card.size, margin=0):
@@ -56,38 +75,32 @@ class SampleCache:
     from memory and a large one streams, with the same full shuffle.
 
     Attributes:
+        record: The type and shape of each part of a sample.
         sets: The sample numbers that each data set fills.
     """
 
-    def __init__(
-        self, sets: dict[str, list[Pair]], card: ModelCard, folder: Path, scoring: bool = False
-    ) -> None:
-        self.record = np.dtype(
-            [
-                ("pixels", card.input_dtype, (*card.size, len(card.bands))),
-                ("target", np.uint8, (*card.size, 2)),
-            ]
-        )
+    def __init__(self, sets: Mapping[str, Iterable[Sample]], folder: Path) -> None:
+        self.record: np.dtype[Any] = np.dtype([])
         self.sets: dict[str, range] = {}
         # Not the system's temporary folder, which is often held in memory.
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._lock = threading.Lock()
         self._count = 0
-        for name, pairs in sets.items():
+        for name, samples in sets.items():
             first = self._count
-            with progress_bar(f"reading {name}", len(pairs)) as advance:
-                for samples in ordered_map(lambda p: list(cut_samples(p, card, scoring)), pairs):
-                    self._file.writelines(part.tobytes() for sample in samples for part in sample)
-                    self._count += len(samples)
-                    advance()
+            for sample in samples:
+                if not self._count:
+                    self.record = np.dtype([("", part.dtype, part.shape) for part in sample])
+                self._file.writelines(part.tobytes() for part in sample)
+                self._count += 1
             if self._count > first:
                 self.sets[name] = range(first, self._count)
 
     def __len__(self) -> int:
         return self._count
 
-    def read(self, numbers: Sequence[int] | Array) -> tuple[Array, Array]:
-        """Returns a batch of pixels and of targets."""
+    def read(self, numbers: Sequence[int] | Array) -> tuple[Array, ...]:
+        """Returns a batch of each part of a sample."""
         size = self.record.itemsize
         batch = np.empty((len(numbers), size), np.uint8)
         with self._lock:
@@ -95,7 +108,7 @@ class SampleCache:
                 self._file.seek(int(number) * size)
                 self._file.readinto(row)
         records = batch.view(self.record)[:, 0]
-        return np.ascontiguousarray(records["pixels"]), np.ascontiguousarray(records["target"])
+        return tuple(np.ascontiguousarray(records[name]) for name in self.record.names or ())
 
     def close(self) -> None:
         """Frees the file."""

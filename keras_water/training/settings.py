@@ -67,14 +67,20 @@ class TrainingSettings:
 
     architecture: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    pretrained: bool = False
+    pretrained: bool | str = False
     model: str | None = None
+
+    teacher: str | None = None
+    unlabelled: str | None = None
+    teacher_share: float = 0.5
+    feature_weight: float = 0.0
 
     size: tuple[int, int] | None = None
     fit: Fit | None = None
     max_side: int | None = None
     equalise: bool | None = None
     augmentation: Augmentation | None = None
+    views: int | None = None
     shares: tuple[float, float, float] = (0.7, 0.15, 0.15)
     set_weights: dict[str, float] = field(default_factory=dict)
 
@@ -97,14 +103,14 @@ class TrainingSettings:
     score_test: bool = True
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "steps_per_epoch", "batch_size", "learning_rate"):
+        for name in ("epochs", "steps_per_epoch", "batch_size", "learning_rate", "views"):
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise UsageError(f"{name} is {value}; it must be above 0")
-        for name in ("seed", "encoder_rate", "weight_decay", "dice_weight"):
+        for name in ("seed", "encoder_rate", "weight_decay", "dice_weight", "feature_weight"):
             if not getattr(self, name) >= 0:
                 raise UsageError(f"{name} is {getattr(self, name)}; it must not be negative")
-        for name in ("warmup", "frozen_share"):
+        for name in ("warmup", "frozen_share", "teacher_share"):
             if not 0 <= getattr(self, name) <= 1:
                 raise UsageError(f"{name} is {getattr(self, name)}; give a share from 0 to 1")
         if not all(share > 0 for share in (*self.set_weights.values(), *self.shares)):
@@ -127,10 +133,20 @@ class TrainingSettings:
             raise UsageError("give either a model (--model camera) or an architecture (--arch A)")
         if self.model and (self.options or self.pretrained):
             raise UsageError("options and pretrained belong to an architecture, not to a model")
+        if not self.teacher and (self.unlabelled or self.feature_weight):
+            raise UsageError("unlabelled pictures and feature_weight need a model: add --teacher M")
+        if self.unlabelled and not Path(self.unlabelled).exists():
+            raise UsageError(f"{self.unlabelled}: no such file or folder")
+        if self.teacher:
+            model_path(self.teacher)
         if self.model:
             model_path(self.model)
         else:
             architecture(str(self.architecture))
+
+    def augmentation_for(self, fit: Fit) -> Augmentation:
+        """The augmentation that was set, or else the usual one for this kind of picture."""
+        return self.augmentation or DEFAULT_AUGMENTATION[fit]
 
     @property
     def peak_rate(self) -> float:

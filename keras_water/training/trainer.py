@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,11 @@ from keras_water.models.contract import card_of
 from keras_water.progress import say
 from keras_water.records import suggestion
 from keras_water.training.checkpoint import Checkpoint
+from keras_water.training.distil import UNLABELLED, Teacher
+from keras_water.training.frozen import has_frozen_encoder, with_features
 from keras_water.training.loop import CHECKPOINT_FILE, MODEL_FILE, run_epochs
 from keras_water.training.report import epoch_line, write_report
-from keras_water.training.samples import SampleCache
+from keras_water.training.samples import SampleCache, read_samples
 from keras_water.training.settings import TrainingSettings
 from keras_water.training.start import starting_model
 
@@ -85,7 +87,7 @@ def checked_sets(data: Source | Sequence[Source]) -> list[Checked]:
 
 def train_on_splits(datasets: Sequence[Dataset], folder: Path, settings: TrainingSettings) -> Run:
     """Trains on sets that are already checked and split."""
-    names = [dataset.name for dataset in datasets]
+    names = [dataset.name for dataset in datasets] + [UNLABELLED] * bool(settings.unlabelled)
     for name in settings.set_weights.keys() - set(names):
         raise UsageError(f"set_weights names no set '{name}'; {suggestion(name, names)}")
     record = split_record(datasets)
@@ -97,17 +99,46 @@ def train_on_splits(datasets: Sequence[Dataset], folder: Path, settings: Trainin
     write_json(folder / SPLIT_FILE, record)
     state.save(folder / CHECKPOINT_FILE)  # from here on, the folder is known as this run's
 
-    def cache(split: str) -> closing[SampleCache]:
-        sets = {dataset.name: dataset.splits.get(split, []) for dataset in datasets}
-        return closing(SampleCache(sets, card, folder, scoring=split == "val"))
-
     if len(state.history) < settings.epochs:
-        with cache("train") as training, cache("val") as validation:
-            for row in run_epochs(model, (training, validation), settings, state, folder):
+        with ExitStack() as caches:
+            samples = _cached_samples(model, datasets, settings, folder, caches)
+            for row in run_epochs(model, samples, settings, state, folder):
                 write_csv(folder / "history.csv", state.history)
                 say(epoch_line(row, settings.epochs))
     best, scores = write_report(folder, datasets, state.history, settings)
     return Run(folder, best, state.history, scores)
+
+
+def _cached_samples(
+    model: keras.Model,
+    datasets: Sequence[Dataset],
+    settings: TrainingSettings,
+    folder: Path,
+    caches: ExitStack,
+) -> tuple[SampleCache, SampleCache]:
+    """The training and validation samples, with all that is computed only once."""
+    frozen = has_frozen_encoder(model, settings)
+    if frozen and settings.feature_weight:
+        raise UsageError("feature_weight needs a student whose encoder is trained; set it to 0")
+    teacher = Teacher(model, settings) if settings.teacher else None
+
+    def kept(cache: SampleCache) -> SampleCache:
+        return caches.enter_context(closing(cache))
+
+    def read(split: str) -> SampleCache:
+        card, scoring = card_of(model), split == "val"
+        sets = {
+            d.name: read_samples(d.name, d.splits.get(split, []), card, scoring) for d in datasets
+        }
+        return kept(SampleCache(sets, folder))
+
+    training, validation = read("train"), read("val")
+    if teacher:
+        training = kept(teacher.teach(training, folder))
+    if frozen:
+        training = kept(with_features(model, training, folder, settings))
+        validation = kept(with_features(model, validation, folder))
+    return training, validation
 
 
 def _resume(

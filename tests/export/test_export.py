@@ -10,8 +10,8 @@ from ai_edge_litert.interpreter import Interpreter
 import keras_water as kw
 from keras_water.errors import ModelError, UsageError
 from keras_water.export import exporter
-from keras_water.export.saved_model import CARD_FILE
 from keras_water.export.quantise import pack
+from keras_water.export.saved_model import CARD_FILE
 from keras_water.inference.presets import preset_file
 from tests.scenes import save
 

@@ -25,7 +25,7 @@ def train_one_step(name, bands, policy, folder):
     settings = kw.TrainingSettings(precision=policy, augmentation=kw.Augmentation())
     hardware = choose_hardware(settings)
     model = kw.create_model(name, bands, SIZE, **ARCHITECTURES[name].small)
-    worker = training_copy(model, hardware)
+    worker, _ = training_copy(model, settings, hardware, hints=0)
     pixels = random.uniform(0, 255 if bands <= 3 else 0.4, (2, *SIZE, bands)).astype(np.float32)
     target = np.full((2, *SIZE, 2), 255, np.uint8)
     target[:, :20, :, 0] = 0

@@ -13,7 +13,7 @@ from keras_water.training.augment import DRAWS, augment
 from keras_water.training.fused_norm import fuse_batch_norms
 from keras_water.training.losses import segmentation_loss
 from keras_water.training.pipeline import epoch_batches, plan_epoch
-from keras_water.training.samples import SampleCache
+from keras_water.training.samples import SampleCache, read_samples
 from keras_water.training.schedules import Decay, plateau_rate
 from keras_water.training.settings import read_settings
 
@@ -72,7 +72,9 @@ def test_fused_batch_norm_equals_keras():
 
 def test_epochs_are_seeded_weighted_and_the_same_through_tf_data(boat_set, tmp_path):
     pairs = kw.open_dataset(boat_set).splits["train"]
-    samples = SampleCache({"a": pairs[:8], "b": pairs[8:]}, kw.ModelCard(size=(16, 24)), tmp_path)
+    card = kw.ModelCard(size=(16, 24))
+    sets = {"a": read_samples("a", pairs[:8], card), "b": read_samples("b", pairs[8:], card)}
+    samples = SampleCache(sets, tmp_path)
     settings = kw.TrainingSettings(batch_size=4)
     order, _ = plan_epoch(samples, settings, 0)
     assert sorted(order.ravel()) == list(range(16))
@@ -87,7 +89,8 @@ def test_epochs_are_seeded_weighted_and_the_same_through_tf_data(boat_set, tmp_p
 
 def test_scoring_tiles_count_each_pixel_once(boat_set, tmp_path):
     pair = kw.open_dataset(boat_set).pairs[0]
-    samples = SampleCache({"a": [pair]}, kw.ModelCard(size=(48, 80), fit="tile"), tmp_path, True)
+    card = kw.ModelCard(size=(48, 80), fit="tile")
+    samples = SampleCache({"a": read_samples("a", [pair], card, scoring=True)}, tmp_path)
     counts = (samples.read(range(len(samples)))[1] == 255).sum(axis=(0, 1, 2))
     assert counts.tolist() == [pair.read()[1].sum(), 64 * 64]
     samples.close()

@@ -1,0 +1,108 @@
+"""Distillation: a teacher's outputs, computed once and then moved with each picture.
+
+Cross-entropy is linear in its target. So blending the teacher's probability into the labels is the
+same as adding a second loss, and the trainer needs no other.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from keras_water.arrays import Array, Size
+from keras_water.card import ModelCard
+from keras_water.data.footage import footage
+from keras_water.errors import UsageError
+from keras_water.inference.loading import load
+from keras_water.inference.preprocess import resize
+from keras_water.inference.segmenter import Segmenter
+from keras_water.models.contract import card_of
+from keras_water.models.registry import FEATURES_LAYER, architecture
+from keras_water.models.runtime import sigmoid
+from keras_water.models.storage import load_keras
+from keras_water.progress import progress_bar
+from keras_water.training.samples import Sample, SampleCache, cut_samples
+from keras_water.training.settings import TrainingSettings
+
+UNLABELLED = "unlabelled"
+HINT_CHANNELS = 32
+_FITTED_ON = 32  # samples whose features decide the principal components
+
+
+def hinted_layer(model: keras.Model) -> keras.Layer:
+    """The layer of a student that learns to predict the teacher's features."""
+    return model.get_layer(architecture(card_of(model).architecture).explain_layer)
+
+
+class Teacher:
+    """Labels samples with a model that takes the same bands as the student."""
+
+    def __init__(self, student: keras.Model, settings: TrainingSettings) -> None:
+        self.settings, self.card = settings, card_of(student)
+        self._projection: tuple[Array, Array] | None = None
+        if settings.feature_weight:
+            model = load_keras(str(settings.teacher))
+            marked = [layer for layer in model.layers if layer.name == FEATURES_LAYER]
+            layer = marked[0] if marked else hinted_layer(model)
+            self._both = keras.Model(model.inputs[0], [model.outputs[0], layer.output])
+            self._hint_size: Size = tuple(hinted_layer(student).output.shape[1:3])
+            self._segmenter: Segmenter = load(model)
+        else:
+            self._segmenter = load(settings.teacher)
+        self._check(self._segmenter.card)
+
+    def _check(self, card: ModelCard) -> None:
+        if (card.bands, card.values) != (self.card.bands, self.card.values):
+            raise UsageError(
+                f"{self.settings.teacher}: takes {', '.join(card.bands)} as {card.values}, but the "
+                f"student takes {', '.join(self.card.bands)} as {self.card.values}"
+            )
+
+    def teach(self, samples: SampleCache, folder: Path) -> SampleCache:
+        """The samples with blended targets, and the unlabelled footage with the teacher's own."""
+        if self.settings.feature_weight:
+            self._fit_projection(samples)
+
+        def labelled(name: str, numbers: range) -> Iterator[Sample]:
+            with progress_bar(f"teaching {name}", len(numbers)) as advance:
+                for number in numbers:
+                    pixels, target = (part[0] for part in samples.read([number]))
+                    yield self._taught(pixels, target, self.settings.teacher_share)
+                    advance()
+
+        def unlabelled(source: Path) -> Iterator[Sample]:
+            for name, pixels, blank in footage(source, self.card):
+                for tile, target in cut_samples(pixels, blank, self.card, name):
+                    yield self._taught(tile, target, 1.0)
+
+        sets = {name: labelled(name, numbers) for name, numbers in samples.sets.items()}
+        if self.settings.unlabelled:
+            sets[UNLABELLED] = unlabelled(Path(self.settings.unlabelled))
+        return SampleCache(sets, folder)
+
+    def _taught(self, pixels: Array, target: Array, share: float) -> Sample:
+        hints = []
+        if self._projection is None:
+            probability = self._segmenter.probability(pixels)
+        else:
+            probability, features = self._look(pixels)
+            mean, axes = self._projection
+            hints = [resize((features - mean) @ axes, self._hint_size).astype(np.float16)]
+        water, counted = target[..., 0], target[..., 1]
+        water = np.rint((1 - share) * water + share * probability * counted).astype(np.uint8)
+        return pixels, np.dstack([water, counted]), *hints
+
+    def _look(self, pixels: Array) -> tuple[Array, Array]:
+        batch = resize(pixels, self._segmenter.card.size)[None].astype(np.float32)
+        logits, features = self._both.predict_on_batch(batch)
+        return resize(sigmoid(logits[0, ..., 0]), pixels.shape[:2]), features[0]
+
+    def _fit_projection(self, samples: SampleCache) -> None:
+        """Keeps the features' first principal components, scaled to a mean variance of 1."""
+        pictures = samples.read(np.linspace(0, len(samples) - 1, _FITTED_ON).astype(int))[0]
+        features = np.stack([self._look(pixels)[1] for pixels in pictures])
+        features = features.reshape(-1, features.shape[-1])
+        variances, axes = np.linalg.eigh(np.cov(features, rowvar=False))
+        axes = axes[:, -HINT_CHANNELS:] / np.sqrt(variances[-HINT_CHANNELS:].mean() + 1e-12)
+        self._projection = features.mean(axis=0), axes.astype(np.float32)

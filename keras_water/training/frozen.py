@@ -1,0 +1,81 @@
+"""Training behind a frozen encoder, whose features are computed once."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_water.arrays import Array, Tensor
+from keras_water.models.contract import card_of
+from keras_water.models.registry import FEATURES_LAYER
+from keras_water.progress import progress_bar
+from keras_water.training.augment import DRAWS, augment
+from keras_water.training.samples import Sample, SampleCache
+from keras_water.training.settings import TrainingSettings
+
+_ENOUGH_VIEWS, _MOST_VIEWS = 120, 8
+
+
+def has_frozen_encoder(model: keras.Model, settings: TrainingSettings) -> bool:
+    """Whether the model marks where its encoder ends, and nothing before that will be trained."""
+    marked = any(layer.name == FEATURES_LAYER for layer in model.layers)
+    return marked and not settings.frozen_share and not _encoder(model).trainable_weights
+
+
+def _encoder(model: keras.Model) -> keras.Model:
+    return keras.Model(model.inputs[0], model.get_layer(FEATURES_LAYER).output)
+
+
+def decoder_of(model: keras.Model) -> keras.Model:
+    """The model's own later layers, as a model from `[pixels, features]`."""
+    # Keras can start a model at an inner tensor, but such a model fails in `get_config`.
+    starts = [model.inputs[0], model.get_layer(FEATURES_LAYER).output]
+    inputs = [keras.Input(start.shape[1:], dtype="float32") for start in starts]
+    known = dict(zip(map(id, starts), inputs, strict=True))
+
+    def replayed(tensor: Tensor) -> Tensor:
+        if id(tensor) not in known:
+            layer, node, _ = tensor._keras_history
+            arguments = layer._inbound_nodes[node].arguments.args
+            known[id(tensor)] = layer(*keras.tree.map_structure(replayed, arguments))
+        return known[id(tensor)]
+
+    return keras.Model(inputs, replayed(model.outputs[0]))
+
+
+def with_features(
+    model: keras.Model, samples: SampleCache, folder: Path, settings: TrainingSettings | None = None
+) -> SampleCache:
+    """Adds float16 features to each sample.
+
+    Features cannot be augmented afterwards. So, given `settings`, each sample also yields a few
+    augmented views: the smaller the data, the more.
+    """
+    card, encoder = card_of(model), _encoder(model)
+    encoder.jit_compile = keras.backend.backend() == "jax"
+    chosen = settings or TrainingSettings(views=1)
+    views = chosen.views or min(_MOST_VIEWS, math.ceil(_ENOUGH_VIEWS / len(samples)))
+    random = np.random.default_rng(chosen.seed)
+
+    def augmented(numbers: list[int]) -> tuple[Array, Array]:
+        pixels, target = (ops.cast(part, "float32") for part in samples.read(numbers))
+        draws = ops.convert_to_tensor(random.random((len(numbers), DRAWS), np.float32))
+        changed = augment(pixels, target, draws, chosen.augmentation_for(card.fit), card)
+        pixels, target = map(ops.convert_to_numpy, changed)
+        pixels = pixels.round() if card.values == "8bit" else pixels
+        return pixels[:1].astype(card.input_dtype), target[:1].round().astype(np.uint8)
+
+    def encoded(name: str, numbers: range) -> Iterator[Sample]:
+        with progress_bar(f"encoding {name}", len(numbers)) as advance:
+            for number in numbers:
+                for view in range(views):
+                    donor = int(random.integers(len(samples)))  # what `paste` takes its box from
+                    pixels, target = augmented([number, donor]) if view else samples.read([number])
+                    features = encoder.predict_on_batch(pixels.astype(np.float32))
+                    yield pixels[0], target[0], features[0].astype(np.float16)
+                advance()
+
+    return SampleCache({name: encoded(name, n) for name, n in samples.sets.items()}, folder)
