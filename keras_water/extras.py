@@ -36,7 +36,7 @@ def require_keras(purpose: str) -> None:
         raise ModelError(f'{purpose} needs Keras: in a checkout, run pip install ".[train]"')
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if platform.machine() == "x86_64":
-        # TensorFlow turns oneDNN on only for recent CPUs, yet with plain AVX2 it trains 1.4x faster.
+        # TensorFlow turns oneDNN on only for recent CPUs, yet it trains faster with AVX2 too.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if not find_spec("tensorflow"):
         os.environ.setdefault("KERAS_BACKEND", "jax")
