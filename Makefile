@@ -2,6 +2,9 @@ PYTHON ?= python3
 TEST := .venv-test
 DEMO := .venv-demo
 
+# Without cached bytecode, each test process would compile TensorFlow's sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: test test-full lint demo
 
 test: lint

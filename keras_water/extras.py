@@ -1,5 +1,6 @@
 """The gate in front of everything that needs the `[train]` extra."""
 
+import gc
 import logging
 import os
 import platform
@@ -40,7 +41,12 @@ def require_keras(purpose: str) -> None:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if not find_spec("tensorflow"):
         os.environ.setdefault("KERAS_BACKEND", "jax")
-    with muted_native_logs():
-        import_module("keras")
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)  # the import makes a million objects, and next to no garbage
+    try:
+        with muted_native_logs():
+            import_module("keras")
+    finally:
+        gc.set_threshold(*thresholds)
     # Keras shares one counter among all models, so opening a few sets this warning off.
     logging.getLogger("tensorflow").addFilter(lambda record: "retracing" not in str(record.msg))

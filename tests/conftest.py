@@ -1,5 +1,6 @@
 """Generated fixtures: the tests need no data set and no download."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -13,6 +14,11 @@ import keras_water as kw
 from tests.scenes import write_photo
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# The tests run one process on each core, and their tiny models spend their time in compilers.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+gc.set_threshold(100_000)
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
 ROOT = Path(__file__).parents[1]

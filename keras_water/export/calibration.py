@@ -63,7 +63,7 @@ def _pictures(
 def _sample(picture: Pair | Path, card: ModelCard, random: np.random.Generator) -> list[Sample]:
     """One input from a picture, or none if all of it is ignored."""
     if isinstance(picture, Pair):
-        tiles = list(cut_samples(picture, card, scoring=False))
+        tiles = list(cut_samples(*picture.read(), card, picture.image))
         chosen = random.permutation(len(tiles))[:1]
         return [(tiles[index][0], target_labels(tiles[index][1])) for index in chosen]
     pixels = prepare(read_photo(picture)[0], card)

@@ -21,7 +21,7 @@ class MaxUnpool(keras.layers.Layer):
         size = tuple(source.shape[1:3])
         x, greatest = (
             ops.cast(ops.image.resize(coarse, size, interpolation="nearest"), self.compute_dtype)
-            for coarse in (x, ops.max_pool(source, 2))
+            for coarse in (x, ops.max_pool(source, 2, strides=2))
         )
         return x * ops.cast(source >= greatest, self.compute_dtype)
 

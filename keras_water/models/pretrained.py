@@ -48,16 +48,21 @@ def load_encoder(model: keras.Model, folder: StrPath | None = None) -> None:
         if repository == DINOV2:
             stem = weights["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0)
             fill_dinov2(model, weights, adapt_stem(stem, bands), bands)
-            return
-        weights = {_our_name(key): value for key, value in weights.items()}
-        for layer in model.layers:
-            if layer.name.startswith(ENCODER_PREFIX) and layer.weights:
-                _fill(layer, layer.name.removeprefix(ENCODER_PREFIX), weights, bands)
+        else:
+            fill_from_timm(model, weights, bands)
     except (KeyError, ValueError) as error:
         raise UsageError(
             f"{folder or repository}: does not fit this encoder; it takes the weights of "
             f"{repository}, and at its default size only"
         ) from error
+
+
+def fill_from_timm(model: keras.Model, weights: dict[str, Array], bands: Sequence[str]) -> None:
+    """Takes a MobileNetV4's or a ResNet's tensors by their names in timm."""
+    weights = {_our_name(key): value for key, value in weights.items()}
+    for layer in model.layers:
+        if layer.name.startswith(ENCODER_PREFIX) and layer.weights:
+            _fill(layer, layer.name.removeprefix(ENCODER_PREFIX), weights, bands)
 
 
 def _fill(layer: keras.Layer, name: str, weights: dict[str, Array], bands: Sequence[str]) -> None:

@@ -1,7 +1,7 @@
 """Where training runs, and the precision that suits it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import keras
@@ -29,16 +29,12 @@ def choose_hardware(settings: TrainingSettings) -> Hardware:
     return Hardware(devices, policy, xla if settings.xla is None else settings.xla)
 
 
-@contextmanager
-def spread_over(hardware: Hardware) -> Iterator[None]:
-    """Within this, models are mirrored on every device and batches are split among them."""
+def device_scope(hardware: Hardware) -> Callable[[], AbstractContextManager[object]]:
+    """Within its scopes, models are mirrored on every device and batches are split among them."""
     if len(hardware.devices) == 1:
-        yield
-    elif keras.backend.backend() == "tensorflow":
+        return nullcontext
+    if keras.backend.backend() == "tensorflow":
         import tensorflow as tf
 
-        with tf.distribute.MirroredStrategy(hardware.devices).scope():
-            yield
-    else:
-        with keras.distribution.DataParallel(devices=hardware.devices).scope():
-            yield
+        return tf.distribute.MirroredStrategy(hardware.devices).scope
+    return keras.distribution.DataParallel(devices=hardware.devices).scope

@@ -16,7 +16,7 @@ from keras_water.models.contract import card_of
 from keras_water.models.storage import save_keras
 from keras_water.progress import progress_bar, say
 from keras_water.training.checkpoint import Checkpoint
-from keras_water.training.devices import choose_hardware, spread_over
+from keras_water.training.devices import choose_hardware, device_scope
 from keras_water.training.learner import make_learner, trained_part, training_copy
 from keras_water.training.losses import segmentation_loss
 from keras_water.training.pipeline import epoch_batches, steps_per_epoch
@@ -44,10 +44,10 @@ def run_epochs(
         f"{len(training)} training samples, {steps} steps an epoch, on "
         f"{', '.join(hardware.devices)} in {hardware.policy}{' with XLA' * hardware.xla}"
     )
-    part = trained_part(model, settings)
+    part, spread = trained_part(model, settings), device_scope(hardware)
     part.jit_compile = hardware.xla
     hints = training.record[2].shape[-1] if settings.feature_weight else 0
-    with spread_over(hardware):
+    with spread():
         copy, worker = training_copy(model, settings, hardware, hints)
     if state.weights:
         worker.set_weights(state.weights)
@@ -56,7 +56,7 @@ def run_epochs(
     learner = None
     for epoch in range(len(state.history), settings.epochs):
         started = time.perf_counter()
-        with spread_over(hardware):
+        with spread():
             if learner is None or epoch == thaw:
                 span = (0 if epoch < thaw else thaw * steps, settings.epochs * steps)
                 learner = make_learner(worker, settings, hardware, span, frozen=epoch < thaw)

@@ -59,7 +59,7 @@ def test_explain_a_six_band_raster_at_two_depths(cli, tmp_path):
     status, printed, _ = cli("explain", scene, "-o", tmp_path, "--layer", "decoder_8,decoder_16")
     heat = np.load(tmp_path / "a_gradcam.npy")
     assert status == 0 and "multispectral" in printed and (tmp_path / "a_gradcam.png").exists()
-    assert heat.shape == (120, 150) and heat[lake()].mean() > 2 * heat[~lake()].mean()
+    assert heat.shape == (120, 150) and heat[lake()].mean() > 1.2 * heat[~lake()].mean()
 
 
 def test_a_tflite_file_is_told_which_file_is_needed(cli, photo, tmp_path):

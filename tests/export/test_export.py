@@ -27,13 +27,12 @@ def blue_model(sign=1):
 def one_delegate_runs_it_all(path):
     interpreter = Interpreter(str(path))
     interpreter.allocate_tensors()
-    nodes = [op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE"]
-    (source,), (result,) = interpreter.get_input_details(), interpreter.get_output_details()
-    return (
-        len(nodes) == 1
-        and source["index"] in nodes[0]["inputs"]
-        and result["index"] in nodes[0]["outputs"]
-    )
+    ops = interpreter._get_ops_details()
+    (node,) = [op for op in ops if op["op_name"] == "DELEGATE"]
+    # XNNPACK has no kernel for the shift from uint8 to int8 with which a full int8 file starts.
+    source = ops[0]["outputs" if ops[0]["op_name"] == "QUANTIZE" else "inputs"][0]
+    result = interpreter.get_output_details()[0]["index"]
+    return source in node["inputs"] and result in node["outputs"]
 
 
 @pytest.mark.parametrize("flags", [[], ["--float16"], ["--int8"]])

@@ -3,10 +3,6 @@
 Trains each case for a step, and saves the model with an input and its output.
 """
 
-import json
-import sys
-from pathlib import Path
-
 import keras
 import numpy as np
 
@@ -19,7 +15,8 @@ from keras_water.training.learner import make_learner, training_copy
 SIZE = (37, 50)
 
 
-def train_one_step(name, bands, policy, folder):
+def train_one_step(name, bands, policy, folder, backend, quick):
+    assert keras.backend.backend() == backend
     keras.utils.set_random_seed(0)
     random = np.random.default_rng(0)
     settings = kw.TrainingSettings(precision=policy, augmentation=kw.Augmentation())
@@ -30,6 +27,8 @@ def train_one_step(name, bands, policy, folder):
     target = np.full((2, *SIZE, 2), 255, np.uint8)
     target[:, :20, :, 0] = 0
     learner = make_learner(worker, settings, hardware, (0, 10), frozen=False)
+    # Tracing takes far longer than one tiny step. The whole matrix and the trainer's tests trace.
+    learner.run_eagerly = model.run_eagerly = quick and backend == "tensorflow"
     if policy == "mixed_float16":
         learner.optimizer.dynamic_scale.assign(8.0)  # or the one step may overflow and be skipped
     loss = learner.train_on_batch((pixels, target, np.zeros((2, DRAWS), np.float32)))
@@ -39,13 +38,8 @@ def train_one_step(name, bands, policy, folder):
     model.jit_compile = hardware.xla
     np.savez(folder / "case.npz", pixels=pixels, logits=model.predict_on_batch(pixels))
     inner = worker.get_layer(ARCHITECTURES[name].explain_layer)
-    facts = {
+    return {
         "loss": float(loss),
         "moved": moved,
         "dtypes": [inner.compute_dtype, worker.output.dtype],
     }
-    (folder / "facts.json").write_text(json.dumps(facts))
-
-
-if __name__ == "__main__":
-    train_one_step(sys.argv[1], int(sys.argv[2]), sys.argv[3], Path(sys.argv[4]))

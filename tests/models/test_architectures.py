@@ -61,15 +61,25 @@ def test_pretrained_encoders_give_timms_outputs(encoder, repository):
     pixels = np.sin(0.37 * y + 0.011 * x * x + 1.3 * c + 0.02 * x * y).astype(np.float32)[None]
     source = keras.Input((64, 96, 3))
     model = keras.Model(source, encoder(source)[-1])
-    pretrained.load_encoder(model, repository, RGB)
+    pretrained.fill_from_timm(model, pretrained.fetch_weights(repository), RGB)
     output = model(pixels).numpy().ravel()
     assert [output.mean(), *np.sort(output)[-5:]] == pytest.approx(TIMM[repository], abs=2e-3)
+
+
+@pytest.mark.full
+def test_water_vit_gives_the_reference_implementations_outputs():
+    pixels = np.random.default_rng(0).uniform(0, 255, (1, 112, 154, 3)).astype(np.float32)
+    model = kw.create_model("water_vit", size=(112, 154), pretrained=True)
+    output = keras.Model(model.inputs[0], model.get_layer("encoder_map_12").output)(pixels).numpy()
+    # From transformers' Dinov2Model: one channel along the third row of patches.
+    assert output[0, 2, :5, 7] == pytest.approx([-0.479, -2.2246, -1.293, -1.7686, -2.7585], abs=2e-3)
 
 
 def test_a_failed_download_is_an_error(monkeypatch):
     def offline(*_):
         raise ConnectionError
 
+    monkeypatch.setattr(pretrained, "try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(pretrained, "hf_hub_download", offline)
     with pytest.raises(ModelError, match="could not fetch"):
         kw.create_model("water_lite", size=(32, 32), pretrained=True)
