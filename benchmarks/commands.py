@@ -87,7 +87,7 @@ def main(folder: Path) -> None:
                 continue
             ending = ".tflite" if name == "export" else ""
             first, second = (place / f"{way}-{number}{ending}" for way in ("command", "call"))
-            output = [] if name in ("sign", "verify") else ["-o", first]
+            output: list[Any] = [] if name in ("sign", "verify") else ["-o", first]
             seconds, mib = run(*CLI, *arguments, *output)
             started = time.perf_counter()
             call(second)

@@ -4,6 +4,7 @@ Given a video file, it also prints that file's flicker with and without smoothin
 """
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -24,7 +25,7 @@ def speed(folder: Path) -> None:
     camera, path = kw.load("camera", threads=2), inputs.video(folder / "pan.mp4", FRAMES)
     lraspp = peer("lraspp", camera.card.size, int8=True, threads=1)
     whole = partial(kw.predict, path, folder / "out", camera, threads=2)
-    calls = {
+    calls: dict[str, Callable[[], object]] = {
         "ours, --no-overlay": partial(whole, overlay=False),
         "LR-ASPP int8, model alone": lambda: [lraspp() for _ in range(FRAMES)],
     }

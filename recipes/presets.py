@@ -45,6 +45,7 @@ class PresetRecipe:
     """A preset's name, its sets, its stages (each starts from the last), and its card's fields.
 
     Attributes:
+        teacher: A model to train first, on the same sets, which then teaches the last stage.
         pretraining: The data behind the pretrained encoder, and behind any teacher's.
         int8: Whether the preset is an int8 file, or else runs in Keras from its weights.
     """
@@ -53,6 +54,7 @@ class PresetRecipe:
     sets: tuple[str, ...]
     stages: tuple[kw.TrainingSettings, ...]
     card: dict[str, Any]
+    teacher: kw.TrainingSettings | None = None
     pretraining: tuple[DataCredit, ...] = (IMAGENET,)
     int8: bool = True
 
@@ -69,8 +71,11 @@ class PresetRecipe:
     ) -> None:
         """Train the preset, export it to int8, score that file and write its card."""
         sets = [kw.open_dataset(data / name) for name in self.sets]
-        model = None
-        for number, settings in enumerate(self.stages, 1):
+        stages, model = list(self.stages), None
+        if self.teacher:
+            taught = kw.train(sets, runs / f"{self.name}-teacher", self.teacher, score_test=False)
+            stages[-1] = replace(stages[-1], teacher=str(taught.model_path))
+        for number, settings in enumerate(stages, 1):
             folder = runs / f"{self.name}-{number}"
             model = kw.train(sets, folder, settings, model=model, score_test=False).model_path
         self.pack(kw.load_keras(model), sets, output or runs, split)

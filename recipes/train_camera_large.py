@@ -11,10 +11,10 @@ RECIPE = PresetRecipe(
         kw.TrainingSettings(
             architecture="water_vit",
             pretrained=True,
-            size=(224, 288),
+            size=(252, 336),
             fit="resize",
-            views=1,
-            epochs=5,
+            views=2,
+            epochs=8,
             steps_per_epoch=250,
             batch_size=8,
             learning_rate=4e-3,

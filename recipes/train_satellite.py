@@ -1,12 +1,25 @@
 """Makes the `satellite` preset: python recipes/train_satellite.py --data DIR"""
 
-from presets import PresetRecipe
+from presets import DINOV2, IMAGENET, PresetRecipe
 
 import keras_water as kw
 
 RECIPE = PresetRecipe(
     name="satellite",
     sets=("water-bodies", "dubai"),
+    teacher=kw.TrainingSettings(
+        architecture="water_vit",
+        pretrained=True,
+        size=(160, 160),
+        fit="tile",
+        views=1,
+        epochs=3,
+        steps_per_epoch=250,
+        batch_size=16,
+        learning_rate=4e-3,
+        weight_decay=0.1,
+        set_weights={"dubai": 1.7},
+    ),
     stages=(
         kw.TrainingSettings(
             architecture="water_lite",
@@ -14,7 +27,9 @@ RECIPE = PresetRecipe(
             pretrained=True,
             size=(160, 160),
             fit="tile",
-            epochs=10,
+            teacher_share=0.2,
+            feature_weight=0.3,
+            epochs=12,
             steps_per_epoch=300,
             batch_size=16,
             learning_rate=4e-3,
@@ -37,6 +52,7 @@ RECIPE = PresetRecipe(
         ),
     ),
     card={"size": (512, 512), "margin": 64},
+    pretraining=(IMAGENET, DINOV2),
 )
 
 if __name__ == "__main__":

@@ -65,12 +65,9 @@ def plot_levels(rows: Sequence[dict[str, Any]], path: Path) -> None:
     key = "time" if all(row["time"] for row in rows) else "time_s"
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     axis = figure.subplots()
-    for quality, style in (
-        ("ok", {"marker": "o"}),
-        ("unsure", {"marker": "o", "ls": "", "mfc": "none"}),
-    ):
+    for quality, style in (("ok", "o-"), ("unsure", "x")):
         levels = [row["level"] if row["quality"] == quality else None for row in rows]
-        axis.plot([row[key] for row in rows], np.array(levels, float), label=quality, ms=4, **style)
+        axis.plot([row[key] for row in rows], np.array(levels, float), style, label=quality, ms=4)
     axis.set(xlabel="seconds" if key == "time_s" else "", ylabel="water level")
     axis.legend()
     figure.autofmt_xdate()

@@ -14,7 +14,6 @@ from keras_water.cli.console import print_table, run_command
 from keras_water.cli.train import print_run
 from keras_water.errors import UsageError
 from keras_water.progress import say
-from keras_water.training.settings import TrainingSettings
 
 _SHORT_RUN: dict[str, Any] = {
     "size": (64, 64),
@@ -30,7 +29,7 @@ _SHORT_RUN: dict[str, Any] = {
 class Recipe:
     """A paper's settings, and the rows of its ablation as changes to them."""
 
-    settings: TrainingSettings
+    settings: kw.TrainingSettings
     ablation: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def main(self) -> None:

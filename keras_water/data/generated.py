@@ -26,7 +26,8 @@ def _noise(random: np.random.Generator, size: Size, cells: Size) -> Array:
 
 
 def _texture(random: np.random.Generator, size: Size) -> Array:
-    return sum(_noise(random, size, (size[0] // step, size[1] // step)) for step in (2, 6, 24)) / 3
+    scales = [_noise(random, size, (size[0] // step, size[1] // step)) for step in (2, 6, 24)]
+    return np.mean(scales, axis=0)
 
 
 def _from_a_boat(random: np.random.Generator, size: Size) -> tuple[Array, Array]:

@@ -64,7 +64,7 @@ def raster_values(path: Path, grid: "Grid | None", window: "Window | None") -> A
             stack = read_window(view, [1, 2, 3] if view.count >= 3 else [1], window or grid.whole)
     missing = ~np.isfinite(stack[0]) | (stack[0] == nodata) | (stack[0] < 0)
     stack = np.where(missing, 0, np.rint(stack)).astype(np.int32)
-    values = from_colours(np.dstack(stack)) if len(stack) == 3 else stack[0]
+    values = from_colours(np.moveaxis(stack, 0, -1)) if len(stack) == 3 else stack[0]
     return np.where(missing, NO_DATA, values)
 
 

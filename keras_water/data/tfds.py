@@ -23,7 +23,7 @@ from keras_water.errors import InputError
 _SPLIT_NAMES = {UNSPLIT: "train", "val": "validation"}
 
 
-class _WaterSet(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class _WaterSet(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Examples of an RGB `image`, its `mask` (0 land, 1 water, 255 ignore) and its `file_name`."""
 
     VERSION = tfds.core.Version("1.0.0")

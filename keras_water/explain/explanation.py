@@ -99,6 +99,7 @@ def grad_cam(
     if keras.backend.backend() != "tensorflow":
         raise UsageError("Grad-CAM runs on TensorFlow; set KERAS_BACKEND=tensorflow")
     path = None if isinstance(picture, np.ndarray) else Path(picture)
+    source: StrPath | Array
     if path and (path.is_dir() or kind_of(path) == "raster"):
         network, source = _read_raster(path, model, scenes or SceneOptions())
     else:
@@ -157,7 +158,7 @@ def _read_raster(path: Path, model: Any, options: SceneOptions) -> tuple[keras.M
 
 def _mask(region: Region, shape: tuple[int, ...]) -> Array:
     if isinstance(region, str | Path):
-        region = read_photo(Path(region))[0].any(axis=-1)
+        region = read_photo(Path(region))[0].max(axis=-1)
     given = np.asarray(region)
     if given.shape == (4,):
         left, top, width, height = np.rint(given).astype(int)

@@ -165,7 +165,8 @@ def _write_outputs(
         with progress_bar(scene.path.name, len(tiles)) as advance:
             for piece in stream_scene(reader, segmenter, tiles):
                 wet, gaps = (piece.probability > card.threshold) & piece.valid, ~piece.valid
-                water, seen = water + np.count_nonzero(wet), seen + np.count_nonzero(piece.valid)
+                water += int(np.count_nonzero(wet))
+                seen += int(np.count_nonzero(piece.valid))
                 area += grid.area_m2(piece.window, wet)
                 nodata = gaps.view(np.uint8) * np.uint8(IGNORE)
                 classes = wet.view(np.uint8) | nodata

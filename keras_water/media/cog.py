@@ -43,7 +43,12 @@ def write_cog(path: Path, grid: Grid, colours: Colours, threads: int = 1) -> Ite
     """
     layout = {"tiled": True, "blockxsize": 512, "blockysize": 512, "bigtiff": "if_safer"}
     band = {"count": 1, "dtype": "uint8", "nodata": IGNORE, "compress": "zstd", "zstd_level": 1}
-    with scratch_path(path, "scratch") as scratch, rasterio.Env(GDAL_PAM_ENABLED=False):
+    # The scratch file goes before the result appears: a resumed batch passes over a finished scene.
+    with (
+        atomic_path(path) as partial,
+        scratch_path(path, "scratch") as scratch,
+        rasterio.Env(GDAL_PAM_ENABLED=False),
+    ):
         try:
             with rasterio.open(
                 scratch.absolute(), "w+", "GTiff", **grid.profile, **layout, **band
@@ -52,16 +57,15 @@ def write_cog(path: Path, grid: Grid, colours: Colours, threads: int = 1) -> Ite
                 layer = Layer(dataset)
                 yield layer
                 dataset.update_tags(TIFFTAG_SOFTWARE=STAMP, **layer.tags)
-            with atomic_path(path) as partial:
-                options = {"compress": "deflate", "level": 1, "resampling": "nearest"}
-                rasterio.shutil.copy(
-                    scratch.absolute(),
-                    partial.absolute(),
-                    "COG",
-                    num_threads=threads,
-                    bigtiff="if_safer",
-                    **options,
-                )
+            options = {"compress": "deflate", "level": 1, "resampling": "nearest"}
+            rasterio.shutil.copy(
+                scratch.absolute(),
+                partial.absolute(),
+                "COG",
+                num_threads=threads,
+                bigtiff="if_safer",
+                **options,
+            )
         except RasterioError as error:
             raise OSError(
                 0, f"GDAL could not write it ({error.__cause__ or error})", str(path)

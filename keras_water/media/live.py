@@ -110,7 +110,7 @@ class LiveFrames:
         options = {"rtsp_transport": "tcp", "analyzeduration": "500000"}
         with av.open(self._address, options=options, timeout=_TIMEOUT_S) as container:
             untimed = container.format.name in _UNTIMED_FORMATS
-            self._recording = bool(container.duration) and container.size > 0 and not untimed
+            self._recording = bool(container.duration) and (container.size or 0) > 0 and not untimed
             for frame in decoded_frames(container, self._name):
                 yield replace(frame, time_s=None) if untimed else frame
 

@@ -106,7 +106,7 @@ class SampleCache:
         with self._lock:
             for row, number in zip(batch, numbers, strict=True):
                 self._file.seek(int(number) * size)
-                self._file.readinto(row)
+                self._file.readinto(row.data)
         records = batch.view(self.record)[:, 0]
         return tuple(np.ascontiguousarray(records[name]) for name in self.record.names or ())
 

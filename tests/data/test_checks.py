@@ -55,7 +55,7 @@ def test_training_leaves_flaws_out_and_ignores_borders(flawed, capsys):
     said = capsys.readouterr().err
     for name in ("narrow", "flooded", "cut", "copy", "lone"):
         assert name not in kept and f"{name}.png" in said
-    ((_, target),) = cut_samples(kept["edge"], kw.ModelCard(size=(64, 64)), scoring=False)
+    ((_, target),) = cut_samples(*kept["edge"].read(), kw.ModelCard(size=(64, 64)), flawed)
     assert not target[:, :9].any() and target[:, 12:, 1].all()
 
 

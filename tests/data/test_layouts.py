@@ -108,7 +108,8 @@ def test_tensorflow_datasets_round_trip(boat_set, python, tmp_path):
     shutil.copytree(boat_set, tmp_path / "downloads/manual/riwa")
     script = f"""
 import tensorflow_datasets as tfds, keras_water as kw, keras_water.data.tfds
-assert {{"water_bodies", "riwa", "water_seg", "usv_inland"}} <= set(tfds.list_builders(False))
+known = tfds.list_builders(with_community_datasets=False)
+assert {{"water_bodies", "riwa", "water_seg", "usv_inland"}} <= set(known)
 options = {{"builder_kwargs": {{"folder": {str(boat_set)!r}}}, "as_supervised": True}}
 examples = tfds.load("water_folder", split="test", **options)
 print("water", sum(int(mask.numpy().sum()) for _, mask in examples))

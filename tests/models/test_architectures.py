@@ -72,7 +72,9 @@ def test_water_vit_gives_the_reference_implementations_outputs():
     model = kw.create_model("water_vit", size=(112, 154), pretrained=True)
     output = keras.Model(model.inputs[0], model.get_layer("encoder_map_12").output)(pixels).numpy()
     # From transformers' Dinov2Model: one channel along the third row of patches.
-    assert output[0, 2, :5, 7] == pytest.approx([-0.479, -2.2246, -1.293, -1.7686, -2.7585], abs=2e-3)
+    assert output[0, 2, :5, 7] == pytest.approx(
+        [-0.479, -2.2246, -1.293, -1.7686, -2.7585], abs=2e-3
+    )
 
 
 def test_a_failed_download_is_an_error(monkeypatch):
