@@ -57,7 +57,7 @@ class Gauge:
 
 
 def plot_levels(rows: Sequence[dict[str, Any]], path: Path) -> None:
-    """Draws the level over time, with the unsure readings hollow."""
+    """Draws the level over time, with the unsure readings as crosses."""
     from matplotlib.figure import Figure
 
     from keras_water.analysis.plots import save_figure

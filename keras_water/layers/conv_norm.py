@@ -45,8 +45,19 @@ class ConvNorm(layers.Layer):
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
         if self.margin:
             x = ops.pad(x, [(0, 0), (self.margin,) * 2, (self.margin,) * 2, (0, 0)])
-        x = self.norm(self.conv(x), training=training)
+        x = self.norm(self._convolve(x), training=training)
         return ops.relu(x) if self.relu else x
+
+    def _convolve(self, x: Tensor) -> Tensor:
+        """Leaves out taps that can only meet padding: on small maps, most of ASPP's work."""
+        rate, middle = self.conv.dilation_rate[0], self.conv.kernel_size[0] // 2
+        beyond = [side is not None and side <= rate for side in x.shape[1:3]]
+        if rate == 1 or not any(beyond):
+            return self.conv(x)
+        rows, columns = (slice(middle, middle + 1) if far else slice(None) for far in beyond)
+        kernel = ops.cast(self.conv.kernel, x.dtype)[rows, columns]
+        rates = tuple(1 if far else rate for far in beyond)
+        return ops.conv(x, kernel, padding="same", dilation_rate=rates)
 
 
 def built(layer: layers.Layer, channels: int) -> layers.Layer:

@@ -161,14 +161,14 @@ def test_ga_does_not_overflow_float16_on_a_large_map():
     assert np.isfinite(layers.GA(dtype="mixed_float16")(x)).all()
 
 
-def test_aspp():
+@pytest.mark.parametrize("size", [(21, 23), (6, 13), (19, 7)])
+def test_aspp_on_maps_larger_and_smaller_than_its_rates(size):
     layer = layers.ASPP(5, width=3)
-    x, output = run(layer, (1, 21, 23, 4))
+    x, output = run(layer, (1, *size, 4))
     rates = zip(layer.branches, (1, 6, 12, 18), strict=True)
     branches = [relu(unit(x, part, dilation=rate)) for part, rate in rates]
-    average = relu(conv(x.mean(axis=(1, 2), keepdims=True), layer.pooled)) + np.zeros(
-        (1, 21, 23, 1)
-    )
+    average = relu(conv(x.mean(axis=(1, 2), keepdims=True), layer.pooled))
+    average = average + np.zeros((1, *size, 1))
     close(output, relu(unit(np.concatenate([*branches, average], axis=-1), layer.fuse)))
 
 
