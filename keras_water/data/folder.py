@@ -28,9 +28,9 @@ def read_folder(root: Path, water: str | None, ignore: str | None, scenes: Scene
     problems: list[Problem] = []
     labelled, drawings = _pair_up(root, files, problems)
     if not labelled:
-        raise NoPairsError(
-            f"{root}: no picture has a mask; put them in images/ and masks/ under the same names"
-        )
+        damaged = (problem.detail for problem in problems if problem.kind == "unreadable")
+        cause = next(damaged, "put them in images/ and masks/ under the same names")
+        raise NoPairsError(f"{root}: no picture has a mask; {cause}")
     rules, labelling = _decide_rules(root, labelled, drawings, (water, ignore))
 
     listed = listed_splits([root / path for path in files if path.suffix.lower() == ".txt"])

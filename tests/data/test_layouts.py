@@ -132,3 +132,11 @@ print("matrix", kw.evaluate("tfds:riwa").scores["confusion_matrix"])
 def test_sets_as_downloaded(name, water, pairs, real_data):
     report = kw.inspect(kw.open_dataset(real_data / "as-downloaded" / name, water))
     assert report["pairs"] == pairs and 0.05 < report["water_fraction"] < 0.6
+
+
+def test_a_damaged_label_file_is_named_when_nothing_else_pairs(photo, tmp_path):
+    (tmp_path / "set").mkdir()
+    shutil.copy(photo, tmp_path / "set/a.jpg")
+    (tmp_path / "set/a.json").write_text('{"shapes": [],}')
+    with pytest.raises(kw.WaterError, match=r"a\.json: damaged labels"):
+        kw.open_dataset(tmp_path / "set")
