@@ -99,14 +99,18 @@ class PresetRecipe:
             print(kw.export_model(weights, export, precision="int8", calibrate=sets))
         shipped = kw.load(export if self.int8 else weights)
 
-        scores = {}
+        scores, notes = {}, [*shipped.card.notes, _SCORES_NOTE]
         for dataset in sets:
             if split in dataset.splits:
-                found = kw.evaluate(dataset, shipped, split=split).scores
+                found = kw.evaluate(dataset, shipped, split=split)
                 scores[f"{dataset.name}/{split}"] = {
-                    k: round(found[k], 2) for k in ("water_iou", "miou")
+                    key: round(found.scores[key], 2)
+                    for key in ("water_iou", "miou", "waterline_error_px", "dry_false_water")
+                    if found.scores[key] is not None
                 }
-        card = replace(shipped.card, scores=scores, notes=(*shipped.card.notes, _SCORES_NOTE))
+                worst = (f"{p['name']} ({p['wrong_percent']:.0f}%)" for p in found.pictures[:3])
+                notes.append(f"The most wrong pixels in {dataset.name}: {', '.join(worst)}.")
+        card = replace(shipped.card, scores=scores, notes=tuple(notes))
         if self.int8:
             write_bytes(export, with_card(export.read_bytes(), card))
         else:

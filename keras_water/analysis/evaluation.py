@@ -69,7 +69,7 @@ def score_pairs(
         errors = waterline_errors(labels, probability > threshold) if from_the_side else np.empty(0)
         return Tally.of(labels, probability, threshold), _class_map(labels), errors
 
-    total, classes = Tally(), np.zeros((*_CONSTANT_GRID, 2))
+    total, dry, classes = Tally(), Tally(), np.zeros((*_CONSTANT_GRID, 2))
     pictures, failed, line_error, columns = [], [], 0.0, 0
     with progress_bar("scoring", len(pairs)) as advance:
         results = ordered_map(score, enumerate(pairs), segmenter.threads)
@@ -80,6 +80,8 @@ def score_pairs(
                 continue
             tally, class_map, errors = result
             total, classes = total + tally, classes + class_map
+            if not tally.confusion[WATER].any():
+                dry += tally
             line_error, columns = line_error + float(errors.sum()), columns + len(errors)
             own = confusion_scores(tally.confusion)
             wrong = 100 - (100 if own["mpa_accuracy"] is None else own["mpa_accuracy"])
@@ -88,10 +90,12 @@ def score_pairs(
             )
     if not pictures:
         raise InputError(failed[0])
+    dry_pixels, wetted = int(dry.confusion.sum()), int(dry.confusion[LAND, WATER])
     scores = {
         "pairs": len(pictures),
         **total.scores(),
         "waterline_error_px": line_error / columns if columns else None,
+        "dry_false_water": 100 * wetted / dry_pixels if dry_pixels else None,
         "confusion_matrix": total.confusion.tolist(),
         "constant_mask": _constant_mask_scores(classes),
     }

@@ -14,6 +14,7 @@ from keras_water.data.pairing import listed_split, listed_splits, pair_files, sp
 from keras_water.errors import InputError, NoPairsError, UsageError
 from keras_water.media.folders import visible_files
 from keras_water.media.scene_options import SceneOptions
+from keras_water.media.stamp import is_our_output
 from keras_water.media.suffixes import PHOTO_SUFFIXES, RASTER_SUFFIXES, VECTOR_SUFFIXES, kind_of
 from keras_water.parallel import ordered_map
 
@@ -24,7 +25,11 @@ def read_folder(root: Path, water: str | None, ignore: str | None, scenes: Scene
     """See `open_dataset`."""
     if not root.is_dir():
         raise UsageError(f"{root}: no such folder")
-    files = [path.relative_to(root) for path in visible_files(root)]
+    files = [
+        path.relative_to(root)
+        for path in visible_files(root)
+        if path.stem.endswith("_mask") or not is_our_output(path)  # our masks can be labels
+    ]
     problems: list[Problem] = []
     labelled, drawings = _pair_up(root, files, problems)
     if not labelled:

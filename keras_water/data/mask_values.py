@@ -10,6 +10,7 @@ import numpy as np
 
 from keras_water.arrays import Array
 from keras_water.media.photos import open_picture
+from keras_water.media.stamp import is_our_output
 from keras_water.media.suffixes import kind_of
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def from_colours(colours: Array) -> Array:
 def picture_values(path: Path) -> tuple[Array, Array | None]:
     """A mask's (H, W) values and, if they are palette indices, the value of each one's colour."""
     with open_picture(path) as picture:
+        if picture.mode == "P" and is_our_output(path):  # its colours are only for viewing
+            return np.asarray(picture), None
         if picture.mode == "P":
             palette = np.zeros((256, 3), np.uint8)
             listed = np.array(picture.getpalette() or [], np.uint8).reshape(-1, 3)

@@ -77,3 +77,10 @@ def test_conditions_are_seeded_and_do_what_they_say():
     assert all(np.array_equal(changed[name], under_condition(name)(pixels, 1)) for name in changed)
     assert changed["low_light"].mean() < pixels.mean() / 3 and changed["fog"].std() < pixels.std()
     assert (changed["glare"] == 255).mean() > 0.01 and not np.array_equal(changed["rain"], pixels)
+
+
+def test_false_water_is_counted_in_dry_pictures_alone(blue_finder, tmp_path):
+    for name, (true, shown) in {"wet": (90, 45), "dry": (180, 135), "bare": (180, 180)}.items():
+        save(tmp_path / f"images/{name}.png", paint(horizon(shown)))
+        save(tmp_path / f"masks/{name}.png", horizon(true))
+    assert kw.evaluate(tmp_path, blue_finder).scores["dry_false_water"] == pytest.approx(12.5)

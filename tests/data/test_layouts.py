@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import keras_water as kw
 from keras_water.data.pairing import pair_files
 from keras_water.errors import InputError
-from tests.scenes import boat_picture, lake, reflectance, save, write_photo, write_raster
+from tests.scenes import SIX, boat_picture, lake, reflectance, save, write_photo, write_raster
 
 LAYOUTS = [
     ("images/{}.jpg", "masks/{}.png", "all"),
@@ -140,3 +140,11 @@ def test_a_damaged_label_file_is_named_when_nothing_else_pairs(photo, tmp_path):
     (tmp_path / "set/a.json").write_text('{"shapes": [],}')
     with pytest.raises(kw.WaterError, match=r"a\.json: damaged labels"):
         kw.open_dataset(tmp_path / "set")
+
+
+@pytest.mark.parametrize("place", [{}, {"crs": None, "transform": None}])
+def test_the_masks_of_an_index_are_labels(place, tmp_path):
+    write_raster(tmp_path / "images/a.tif", reflectance(lake()), SIX, **place)
+    kw.predict(tmp_path / "images", tmp_path / "masks", "mndwi")
+    dataset = kw.open_dataset(tmp_path)
+    assert not dataset.problems and np.array_equal(dataset.pairs[0].read()[1], lake())
