@@ -13,6 +13,7 @@ from keras_water.training.augment import augment, move_along
 from keras_water.training.devices import Hardware
 from keras_water.training.distil import hinted_layer
 from keras_water.training.frozen import decoder_of, has_frozen_encoder
+from keras_water.training.loss_scale import SharedLossScale
 from keras_water.training.losses import segmentation_loss
 from keras_water.training.schedules import make_optimizer
 from keras_water.training.settings import TrainingSettings
@@ -97,7 +98,7 @@ def make_learner(
                 layer.trainable = not frozen
     optimizer = make_optimizer(settings, steps[1], steps[0])
     if hardware.policy == "mixed_float16":
-        optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
+        optimizer = SharedLossScale(optimizer)
     optimizer.build(model.trainable_variables)
     learner = Learner(model, settings)
     learner.compile(optimizer, jit_compile=hardware.xla)

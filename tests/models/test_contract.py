@@ -18,8 +18,13 @@ from keras_water.models.registry import ARCHITECTURES
 from tests.models.contract_worker import train_one_step
 
 COMBINATIONS = list(product((3, 1, 6), ("float32", "mixed_float16"), ("tensorflow", "jax")))
+QUICK_ON_JAX = ("ndr_unet", "segnet", "water_vit")  # the others take long to compile there
 CASES = [
-    pytest.param(name, *case, marks=() if index == 5 * number % 12 else pytest.mark.full)
+    pytest.param(
+        name,
+        *case,
+        marks=() if index == 2 * (number % 6) + (name in QUICK_ON_JAX) else pytest.mark.full,
+    )
     for number, name in enumerate(ARCHITECTURES)
     for index, case in enumerate(COMBINATIONS)
 ]
