@@ -59,6 +59,16 @@ DISTILLED = kw.TrainingSettings(
         paste=0.1,
     ),
 )
+SETTLED = kw.TrainingSettings(
+    epochs=2,
+    steps_per_epoch=350,
+    batch_size=16,
+    seed=2,
+    learning_rate=1e-3,
+    encoder_rate=0.1,
+    set_weights={"tampere": 0.4, "intcatch": 0.6, "flood-area": 1.2, "usvinland": 2.4},
+    augmentation=kw.Augmentation(flip=True, rotation=4, zoom=(1.0, 1.12), light=0.15, colour=0.1),
+)
 RECIPE = PresetRecipe(
     name="camera",
     sets=CAMERA_SETS,
