@@ -72,7 +72,7 @@ SETTLED = kw.TrainingSettings(
 RECIPE = PresetRecipe(
     name="camera",
     sets=CAMERA_SETS,
-    stages=(FROM_LABELS, DISTILLED),
+    stages=(FROM_LABELS, DISTILLED, SETTLED),
     card={},
     pretraining=(IMAGENET, DINOV2),
 )

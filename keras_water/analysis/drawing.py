@@ -24,6 +24,7 @@ def displayable(pixels: Array, bands: tuple[str, ...] = ()) -> Array:
     if pixels.dtype == np.uint8:
         return pixels
     pixels = np.nan_to_num(pixels)
+    pixels = pixels - 0.8 * np.percentile(pixels[::4, ::4], 1, axis=(0, 1))  # most of any haze
     brightest = max(float(np.percentile(pixels[::4, ::4], 98)), 1e-6)
     return (255 * np.clip(pixels / brightest, 0, 1) ** 0.7).astype(np.uint8)
 

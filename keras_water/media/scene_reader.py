@@ -27,6 +27,8 @@ _HIDDEN: dict[str, Callable[[Array], Array]] = {
     "fmask": lambda bits: bits.astype(np.uint16) & 0b1110 > 0,
 }
 _WHITE = 0.3  # the reflectance that a true-colour picture shows as 255
+_LOSSY = {"LOSSY", "JPEG", "YCbCr JPEG"}  # as GDAL reports them
+_RINGING_LEVEL, _RINGING_REACH = 16, 8
 _SAMPLE_WINDOWS, _SAMPLE_SIZE = 16, (32, 512)
 
 
@@ -47,6 +49,7 @@ class SceneReader(ExitStack):
         self._area: Window = self._whole.whole
         self._hiders: list[Callable[[Window], Array]] = []
         self._files: dict[Path, Any] = {}
+        self._lossy: set[Path] = set()
         self.grid: Grid = self._whole
         self.row_bytes = 0
 
@@ -65,6 +68,8 @@ class SceneReader(ExitStack):
             dataset = self.enter_context(open_raster(path))
             if dataset.block_shapes[0][1] == dataset.width:
                 self.row_bytes += dataset.width * sum(np.dtype(d).itemsize for d in dataset.dtypes)
+            if _LOSSY & set(dataset.tags(ns="IMAGE_STRUCTURE").values()):
+                self._lossy.add(path)
             self._files[path] = on_grid(dataset, self._whole)
             self.callback(self._files[path].close)
         return self._files[path]
@@ -125,6 +130,8 @@ class SceneReader(ExitStack):
             # In 8 bits one band of a real pixel is often 0 or 255, so all must be for a gap.
             present = stack != dataset.nodata
             valid &= present.any(axis=0) if stack.dtype == np.uint8 else present.all(axis=0)
+        if path in self._lossy and stack.dtype == np.uint8:
+            valid &= ~_ringing(stack.max(axis=0))
         if bands[0].rescaling and bands[0].rescaling.zero_is_fill:
             valid &= stack.all(axis=0)
         named = {band.index for band in self.scene.bands.values() if band.path == path}
@@ -174,6 +181,13 @@ class SceneReader(ExitStack):
             if len(found) > _SAMPLE_WINDOWS:
                 break
         return np.concatenate(found)
+
+
+def _ringing(brightest: Array) -> Array:
+    """The near-black fringe that compression leaves on a black border; it looks like water."""
+    fill = cv2.erode((brightest == 0).view(np.uint8), np.ones((3, 3), np.uint8))
+    near = cv2.dilate(fill, np.ones((2 * _RINGING_REACH + 3,) * 2, np.uint8))
+    return near.view(bool) & (brightest <= _RINGING_LEVEL)
 
 
 def _fill_gaps(pixels: Array, valid: Array) -> Array:

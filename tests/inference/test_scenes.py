@@ -67,6 +67,18 @@ def test_gaps_become_255_and_do_not_sway_their_neighbours(
     assert (mask[:, :40] == 255).all() and np.mean(mask[:, 40:] == lake()[:, 40:]) > 0.97
 
 
+@pytest.mark.parametrize(
+    ("name", "lossy"),
+    [("a.tif", {"compress": "jpeg"}), ("a.jp2", {"driver": "JP2OpenJPEG", "quality": 15})],
+)
+def test_a_compressed_border_leaves_no_fringe(name, lossy, mask_of, tmp_path):
+    stack = np.random.default_rng(0).integers(90, 140, (3, 128, 160), np.uint8)
+    border = np.add.outer(np.arange(128) // 3, np.arange(160)) < 70
+    path = write_raster(tmp_path / name, stack * ~border, **lossy)
+    gaps = mask_of(path, None, bands="red,green,blue") == 255
+    assert gaps[border].mean() > 0.99 and not gaps[~border].any()
+
+
 def test_alpha_and_masks_hide_pixels_but_a_band_named_nir_does_not(mask_of, tmp_path):
     stack = (reflectance(lake())[[2, 1, 0, 3]] // 16).astype(np.uint8)
     stack[3, lake()] = 0
