@@ -28,7 +28,7 @@ _HIDDEN: dict[str, Callable[[Array], Array]] = {
 }
 _WHITE = 0.3  # the reflectance that a true-colour picture shows as 255
 _LOSSY = {"LOSSY", "JPEG", "YCbCr JPEG"}  # as GDAL reports them
-_RINGING_LEVEL, _RINGING_REACH = 16, 8
+_FILL_LEVEL, _RINGING_LEVEL, _RINGING_REACH = 2, 16, 8
 _SAMPLE_WINDOWS, _SAMPLE_SIZE = 16, (32, 512)
 
 
@@ -185,7 +185,7 @@ class SceneReader(ExitStack):
 
 def _ringing(brightest: Array) -> Array:
     """The near-black fringe that compression leaves on a black border; it looks like water."""
-    fill = cv2.erode((brightest == 0).view(np.uint8), np.ones((3, 3), np.uint8))
+    fill = cv2.erode((brightest <= _FILL_LEVEL).view(np.uint8), np.ones((3, 3), np.uint8))
     near = cv2.dilate(fill, np.ones((2 * _RINGING_REACH + 3,) * 2, np.uint8))
     return near.view(bool) & (brightest <= _RINGING_LEVEL)
 
