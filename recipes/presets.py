@@ -37,6 +37,7 @@ DINOV2 = DataCredit(
     "LVD-142M, through facebook/dinov2-small", "Oquab et al., DINOv2, 2023", "weights Apache-2.0"
 )
 CAMERA_SETS = ("usvinland", "tampere", "intcatch", "sift-flow", "flood-area")
+NOMINAL_RESOLUTION = "The ground resolution is an estimate: the sets carry no georeference."
 _SCORES_NOTE = "Scores are on copies of the sets that were scaled down and saved again."
 
 

@@ -73,7 +73,12 @@ RECIPE = PresetRecipe(
     name="camera",
     sets=CAMERA_SETS,
     stages=(FROM_LABELS, DISTILLED, SETTLED),
-    card={},
+    card={
+        "notes": (
+            "It can call wet sand, smooth lawns, deep shade and drops on the lens water, and "
+            "can miss water that is very dark or lit by a sunset.",
+        )
+    },
     pretraining=(IMAGENET, DINOV2),
 )
 

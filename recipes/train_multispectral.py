@@ -1,6 +1,6 @@
 """Makes the `multispectral` preset: python recipes/train_multispectral.py --data DIR"""
 
-from presets import PresetRecipe
+from presets import NOMINAL_RESOLUTION, PresetRecipe
 
 import keras_water as kw
 
@@ -35,7 +35,15 @@ RECIPE = PresetRecipe(
             ),
         ),
     ),
-    card={"size": (512, 512), "margin": 64},
+    card={
+        "size": (512, 512),
+        "margin": 64,
+        "ground_resolution_m": (30.0, 30.0),
+        "notes": (
+            NOMINAL_RESOLUTION,
+            "Some of its labels are flood extents over fields with no visible water.",
+        ),
+    },
 )
 
 if __name__ == "__main__":

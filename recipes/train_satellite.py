@@ -1,6 +1,6 @@
 """Makes the `satellite` preset: python recipes/train_satellite.py --data DIR"""
 
-from presets import DINOV2, IMAGENET, PresetRecipe
+from presets import DINOV2, IMAGENET, NOMINAL_RESOLUTION, PresetRecipe
 
 import keras_water as kw
 
@@ -51,7 +51,16 @@ RECIPE = PresetRecipe(
             ),
         ),
     ),
-    card={"size": (512, 512), "margin": 64},
+    card={
+        "size": (512, 512),
+        "margin": 64,
+        "ground_resolution_m": (1.0, 10.0),
+        "notes": (
+            NOMINAL_RESOLUTION,
+            "It misses near-black open sea among clouds, and ponds and canals of a few pixels. "
+            "Most of its labels are thresholded NDWI, and some of those call shadow water.",
+        ),
+    },
     pretraining=(IMAGENET, DINOV2),
 )
 

@@ -1,7 +1,7 @@
 """From a mask to polygons, measured on the ellipsoid."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +15,32 @@ from keras_water.arrays import WATER, Array
 from keras_water.media.atomic import atomic_path
 from keras_water.media.geodesy import DEGREES, ellipsoid, reproject, to_degrees
 from keras_water.media.rasters import Grid
+from keras_water.parallel import ordered_map
 
-_BATCH = 20_000
+_BATCH_POINTS = 200_000
 _LONGEST_EDGE = 200  # pixels; a longer straight edge would bend in another projection
+
+
+def _batches(outlines: Iterator[list[Any]]) -> Iterator[list[list[Array]]]:
+    """Each polygon's rings as arrays, which take a seventh of the memory of GDAL's tuples."""
+    batch, points = [], 0
+    for rings in outlines:
+        batch.append([np.fromiter(chain.from_iterable(r), float).reshape(-1, 2) for r in rings])
+        points += sum(map(len, rings))
+        if points >= _BATCH_POINTS:
+            yield batch
+            batch, points = [], 0
+    if batch:
+        yield batch
 
 
 def _traced(dataset: Any) -> Iterator[Array]:
     """Valid polygons, in batches. GDAL traces the whole raster by rows, so no tile cuts one."""
     band = rasterio.band(dataset, 1)
     found = (shape["coordinates"] for shape, value in shapes(band, mask=band) if value == WATER)
-    while batch := list(islice(found, _BATCH)):
+    for batch in _batches(found):
         rings = [ring for polygon in batch for ring in polygon]
-        points = np.array([point for ring in rings for point in ring])
+        points = np.concatenate(rings)
         offsets = [np.cumsum([0, *map(len, parts)]) for parts in (rings, batch)]
         polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets)
         invalid = ~shapely.is_valid(polygons)  # a ring can touch itself at a pixel's corner
@@ -50,7 +64,7 @@ def measure(polygons: Array, grid: Grid) -> tuple[Array, Array]:
     return areas, np.bincount(owners[ring_of[1:]], steps * within, len(polygons))
 
 
-def write_polygons(dataset: Any, path: Path, min_area_m2: float = 0.0) -> int:
+def write_polygons(dataset: Any, path: Path, min_area_m2: float = 0.0, threads: int = 1) -> int:
     """Writes an open mask's water as a GeoPackage in its CRS, or as GeoJSON in WGS 84.
 
     Returns:
@@ -58,17 +72,17 @@ def write_polygons(dataset: Any, path: Path, min_area_m2: float = 0.0) -> int:
     """
     grid = Grid.of(dataset)
     in_degrees = path.suffix == ".geojson"
-    stored: list[list[Array]] = [[np.empty(0, object)], [np.empty(0)], [np.empty(0)]]
-    for polygons in _traced(dataset):
+
+    def described(polygons: Array) -> list[Array]:
         areas, perimeters = measure(polygons, grid)
         kept = areas >= min_area_m2
         if in_degrees:
             polygons = reproject(polygons, grid.crs, DEGREES)
             polygons = shapely.orient_polygons(shapely.make_valid(polygons, method="structure"))
-        for column, values in zip(
-            stored, (shapely.to_wkb(polygons), areas, perimeters), strict=True
-        ):
-            column.append(values[kept])
+        return [values[kept] for values in (shapely.to_wkb(polygons), areas, perimeters)]
+
+    nothing = [np.empty(0, object), np.empty(0), np.empty(0)]
+    stored = zip(nothing, *ordered_map(described, _traced(dataset), threads), strict=True)
     geometries, *fields = map(np.concatenate, stored)
     with atomic_path(path) as partial:
         pyogrio.raw.write(

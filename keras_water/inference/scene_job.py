@@ -190,7 +190,7 @@ def _write_outputs(
             from keras_water.analysis.polygons import write_polygons
 
             row["polygons"] = write_polygons(
-                mask.dataset, output(products.endings[-1]), products.min_area_m2
+                mask.dataset, output(products.endings[-1]), products.min_area_m2, segmenter.threads
             )
         mask.tags |= {"JOB": job, "SUMMARY": json.dumps(row)}
         if day := scene_date(scene.files[0], scene.path):

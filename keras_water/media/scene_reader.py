@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
@@ -120,7 +121,7 @@ class SceneReader(ExitStack):
                 valid &= self._has_data(path, list(bands.values()), stack, window)
             for hides in self._hiders:
                 valid &= ~hides(window)
-        valid &= np.logical_or.reduce([plane != 0 for plane in planes.values()])
+        valid &= reduce(np.logical_or, (plane != 0 for plane in planes.values()))
         return planes, valid
 
     def _has_data(self, path: Path, bands: Sequence[Band], stack: Array, window: Window) -> Any:
