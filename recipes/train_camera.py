@@ -60,6 +60,7 @@ DISTILLED = kw.TrainingSettings(
     ),
 )
 SETTLED = kw.TrainingSettings(
+    size=(256, 352),
     epochs=2,
     steps_per_epoch=350,
     batch_size=16,
