@@ -42,6 +42,8 @@ RECIPE = PresetRecipe(
         "notes": (
             NOMINAL_RESOLUTION,
             "Some of its labels are flood extents over fields with no visible water.",
+            "On Sen1Floods11's chip Spain_7370579, a flood in uncorrected Sentinel-2, its water "
+            "IoU is 60.0 and that of the awei index is 70.8.",
         ),
     },
 )

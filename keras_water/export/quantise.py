@@ -1,7 +1,7 @@
 """Full int8, with ranges that a rare outlier cannot stretch.
 
 TensorFlow's own calibration takes each tensor's extremes over all pictures. Taking the mean of
-each picture's extremes instead halves the pixels that `camera` changes.
+each picture's extremes instead changes fewer of `camera`'s pixels.
 """
 
 from collections.abc import Sequence
