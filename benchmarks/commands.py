@@ -21,7 +21,7 @@ Job = tuple[str, list[Any], Callable[[Path], object]]  # the input, the argument
 
 
 def jobs(folder: Path, large: bool, keys: tuple[Path, Path]) -> list[Job]:
-    photo_count, frames, side, pairs = (1000, 3000, 6000, 1200) if large else (1, 30, 600, 12)
+    photo_count, frames, side, pairs = (1000, 1000, 6000, 300) if large else (1, 30, 600, 12)
     shape = (4000, 6000) if large else (480, 640)
     photos = inputs.photos(folder / "photos", photo_count, (480, 640))
     video = inputs.video(folder / "pan.mp4", frames)
