@@ -1,12 +1,15 @@
 """Whole training epochs, input included, beside the same U-Net in float32 eager PyTorch.
 
-Both run on a GPU if they find one. Usage: training.py [WIDTH SIDE]; a GPU wants 64 256.
+An epoch trains, validates and writes a checkpoint; the first, which compiles, is left out.
+Both run on a GPU if they find one.
+Usage: training.py [WIDTH SIDE PICTURES]; a GPU wants 64 256 2000.
 """
 
 import json
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +23,6 @@ BATCH, EPOCHS = 8, 3
 
 
 def ours(data: Path, width: int, side: int) -> dict[str, Any]:
-    """Its epochs also validate and write a checkpoint, which the peer's do not."""
     settings = kw.TrainingSettings(
         architecture="unet",
         options={"width": width},
@@ -34,22 +36,35 @@ def ours(data: Path, width: int, side: int) -> dict[str, Any]:
     run = kw.train(data, data.parent / "run", settings)
     return {
         "parameters": sum(int(np.prod(weight.shape)) for weight in run.model.trainable_weights),
-        "epoch seconds": min(row["seconds"] for row in run.history),
-        "input alone": _input_seconds(data, settings, kw.load(run.model).card),
+        "epoch seconds": np.mean([row["seconds"] for row in run.history[1:]]),
+        "waiting for input, %": _waiting_percent(data, settings, run.model),
     }
 
 
-def _input_seconds(data: Path, settings: kw.TrainingSettings, card: kw.ModelCard) -> float:
-    """An epoch of batches with no model behind them: the most that a device can wait."""
-    from keras_water.training.pipeline import epoch_batches
+def _waiting_percent(data: Path, settings: kw.TrainingSettings, model: Any) -> float:
+    """The share of the steps' time that goes if one batch, kept on the device, feeds them all."""
+    import keras
+
+    from keras_water.training.devices import choose_hardware
+    from keras_water.training.learner import make_learner, training_copy
+    from keras_water.training.pipeline import epoch_batches, steps_per_epoch
     from keras_water.training.samples import SampleCache, read_samples
 
     pairs = kw.open_dataset(data).splits["train"]
-    samples = SampleCache({"train": read_samples("train", pairs, card)}, data)
-    started = time.perf_counter()
-    for _ in epoch_batches(samples, settings, 0):
-        pass
-    return time.perf_counter() - started
+    samples = SampleCache({"train": read_samples("train", pairs, kw.load(model).card)}, data)
+    hardware, steps = choose_hardware(settings), steps_per_epoch(samples, settings)
+    worker = training_copy(model, settings, hardware, hints=0)[1]
+    learner = make_learner(worker, settings, hardware, (0, EPOCHS * steps), frozen=False)
+
+    def seconds(batches: Any) -> float:
+        started = time.perf_counter()
+        learner.fit(batches, steps_per_epoch=steps, shuffle=False, verbose=0)
+        return time.perf_counter() - started
+
+    first = next(iter(epoch_batches(samples, settings, 0)))
+    first = keras.tree.map_structure(keras.ops.convert_to_tensor, first)
+    fed = min(seconds(epoch_batches(samples, settings, epoch)) for epoch in range(EPOCHS))
+    return 100 * (1 - min(seconds(first for _ in range(steps)) for _ in range(2)) / fed)
 
 
 def pytorch(data: Path, width: int, side: int) -> dict[str, Any]:
@@ -83,29 +98,41 @@ def pytorch(data: Path, width: int, side: int) -> dict[str, Any]:
         both = [np.dstack(pair.read())[:, :: np.random.choice([1, -1])] for pair in pairs]
         return torch.from_numpy(np.stack(both)).permute(0, 3, 1, 2)
 
-    pairs, workers = kw.open_dataset(data).splits["train"], 4 * (device == "cuda")
-    loader = torch.utils.data.DataLoader(
-        pairs, BATCH, shuffle=True, collate_fn=decoded, num_workers=workers
+    def losses(loader: Any) -> Iterator[Any]:
+        for batch in loader:
+            batch = batch.to(device, non_blocking=True).float()
+            output = logits((batch[:, :3] - 114) / 57.6)
+            yield functional.binary_cross_entropy_with_logits(output, batch[:, 3:])
+
+    splits = kw.open_dataset(data).splits
+    workers = {"num_workers": 4, "persistent_workers": True, "pin_memory": True}
+    training, validation = (
+        torch.utils.data.DataLoader(
+            splits[split], BATCH, True, collate_fn=decoded, **(workers if device == "cuda" else {})
+        )
+        for split in ("train", "val")
     )
     optimizer, times = torch.optim.Adam(layers.parameters()), []
     for _ in range(EPOCHS):
         started = time.perf_counter()
-        for batch in loader:
-            batch = batch.to(device).float()
-            output = logits((batch[:, :3] - 114) / 57.6)
-            loss = functional.binary_cross_entropy_with_logits(output, batch[:, 3:])
+        layers.train()
+        for loss in losses(training):
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
-        loss.item()
+        layers.eval()
+        with torch.no_grad():
+            float(sum(losses(validation)))
+        torch.save([layers.state_dict(), optimizer.state_dict()], data.parent / "checkpoint.pt")
         times.append(time.perf_counter() - started)
-    return {"parameters": sum(p.numel() for p in layers.parameters()), "epoch seconds": min(times)}
+    parameters = sum(weight.numel() for weight in layers.parameters())
+    return {"parameters": parameters, "epoch seconds": np.mean(times[1:])}
 
 
-def main(width: int = 16, side: int = 64) -> None:
+def main(width: int = 16, side: int = 64, pictures: int = 480) -> None:
     rows = []
     with TemporaryDirectory() as scratch:
-        data = kw.generate_dataset(Path(scratch, "set"), 480, (side, side))
+        data = kw.generate_dataset(Path(scratch, "set"), pictures, (side, side))
         for name in ("ours", "pytorch"):
             command = [sys.executable, __file__, name, str(data), str(width), str(side)]
             rows.append({"trainer": name, **json.loads(subprocess.check_output(command))})

@@ -14,6 +14,7 @@ from keras_water.cli.console import print_table, run_command
 from keras_water.cli.train import print_run
 from keras_water.errors import UsageError
 from keras_water.progress import say
+from keras_water.training.settings import read_settings
 
 _SHORT_RUN: dict[str, Any] = {
     "size": (64, 64),
@@ -46,6 +47,7 @@ class Recipe:
         output: Annotated[
             Path | None, typer.Option("--output", "-o", help="The run's folder.")
         ] = None,
+        config: options.Config = None,
         epochs: options.Epochs = None,
         steps_per_epoch: Annotated[int | None, typer.Option(min=1)] = None,
         batch_size: options.BatchSize = None,
@@ -64,7 +66,8 @@ class Recipe:
 
         if ablation and not self.ablation:
             raise UsageError("this paper has no ablation")
-        settings, name = self.settings, str(self.settings.architecture)
+        settings = read_settings(config, self.settings) if config else self.settings
+        name = str(settings.architecture)
         folder = output or Path("runs", name if data else f"{name}-generated")
         with TemporaryDirectory() as scratch:
             if not data:

@@ -1,4 +1,4 @@
-"""Distillation: a teacher's outputs, computed once and then moved with each picture.
+"""Distillation: a teacher's outputs, computed once and then moved with each picture, or live.
 
 Cross-entropy is linear in its target. So blending the teacher's probability into the labels is the
 same as adding a second loss, and the trainer needs no other.
@@ -17,11 +17,12 @@ from keras_water.errors import UsageError
 from keras_water.inference.loading import load
 from keras_water.inference.preprocess import resize
 from keras_water.inference.segmenter import Segmenter
-from keras_water.models.contract import card_of
+from keras_water.models.contract import card_of, rebuild
 from keras_water.models.registry import FEATURES_LAYER, architecture
 from keras_water.models.runtime import sigmoid
 from keras_water.models.storage import load_keras
 from keras_water.progress import progress_bar
+from keras_water.training.live_teacher import LiveTeacher
 from keras_water.training.samples import Sample, SampleCache, cut_samples
 from keras_water.training.settings import TrainingSettings
 
@@ -35,19 +36,23 @@ def hinted_layer(model: keras.Model) -> keras.Layer:
     return model.get_layer(architecture(card_of(model).architecture).explain_layer)
 
 
+def _with_features(teacher: keras.Model) -> keras.Model:
+    marked = [layer for layer in teacher.layers if layer.name == FEATURES_LAYER]
+    layer = marked[0] if marked else hinted_layer(teacher)
+    return keras.Model(teacher.inputs[0], [teacher.outputs[0], layer.output])
+
+
 class Teacher:
     """Labels samples with a model that takes the same bands as the student."""
 
     def __init__(self, student: keras.Model, settings: TrainingSettings) -> None:
         self.settings, self.card = settings, card_of(student)
         self._projection: tuple[Array, Array] | None = None
-        if settings.feature_weight:
-            model = load_keras(str(settings.teacher))
-            marked = [layer for layer in model.layers if layer.name == FEATURES_LAYER]
-            layer = marked[0] if marked else hinted_layer(model)
-            self._both = keras.Model(model.inputs[0], [model.outputs[0], layer.output])
+        if settings.feature_weight or settings.live:
+            self._model = load_keras(str(settings.teacher))
+            self._both = _with_features(self._model)
             self._hint_size: Size = tuple(hinted_layer(student).output.shape[1:3])
-            self._segmenter: Segmenter = load(model)
+            self._segmenter: Segmenter = load(self._model)
         else:
             self._segmenter = load(settings.teacher)
         self._check(self._segmenter.card)
@@ -59,8 +64,21 @@ class Teacher:
                 f"student takes {', '.join(self.card.bands)} as {self.card.values}"
             )
 
+    @property
+    def hints(self) -> int:
+        """How many channels of features the student has to guess."""
+        return 0 if self._projection is None else self._projection[1].shape[1]
+
+    def live(self, policy: str) -> LiveTeacher:
+        """This teacher as a layer of the training step, in that step's precision."""
+        model = _with_features(rebuild(self._model, policy=policy))
+        return LiveTeacher(model, self._projection, self._hint_size)
+
     def teach(self, samples: SampleCache, folder: Path) -> SampleCache:
-        """The samples with blended targets, and the unlabelled footage with the teacher's own."""
+        """The samples with blended targets, and the unlabelled footage with the teacher's own.
+
+        A live teacher leaves the blending, and all hints, to the training step.
+        """
         if self.settings.feature_weight:
             self._fit_projection(samples)
 
@@ -68,7 +86,8 @@ class Teacher:
             with progress_bar(f"teaching {name}", len(numbers)) as advance:
                 for number in numbers:
                     pixels, target = (part[0] for part in samples.read([number]))
-                    yield self._taught(pixels, target, self.settings.teacher_share)
+                    share, live = self.settings.teacher_share, self.settings.live
+                    yield (pixels, target) if live else self._taught(pixels, target, share)
                     advance()
 
         def unlabelled(source: Path) -> Iterator[Sample]:
@@ -83,7 +102,7 @@ class Teacher:
 
     def _taught(self, pixels: Array, target: Array, share: float) -> Sample:
         hints = []
-        if self._projection is None:
+        if self._projection is None or self.settings.live:
             probability = self._segmenter.probability(pixels)
         else:
             probability, features = self._look(pixels)

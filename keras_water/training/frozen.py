@@ -20,9 +20,10 @@ _ENOUGH_VIEWS, _MOST_VIEWS = 120, 8
 
 
 def has_frozen_encoder(model: keras.Model, settings: TrainingSettings) -> bool:
-    """Whether the model marks where its encoder ends, and nothing before that will be trained."""
+    """Whether the model marks where its encoder ends, and all before that can run just once."""
     marked = any(layer.name == FEATURES_LAYER for layer in model.layers)
-    return marked and not settings.frozen_share and not _encoder(model).trainable_weights
+    once = not (settings.frozen_share or settings.live)
+    return marked and once and not _encoder(model).trainable_weights
 
 
 def _encoder(model: keras.Model) -> keras.Model:

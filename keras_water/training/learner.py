@@ -13,6 +13,7 @@ from keras_water.training.augment import augment, move_along
 from keras_water.training.devices import Hardware
 from keras_water.training.distil import hinted_layer
 from keras_water.training.frozen import decoder_of, has_frozen_encoder
+from keras_water.training.live_teacher import LiveTeacher
 from keras_water.training.loss_scale import SharedLossScale
 from keras_water.training.losses import segmentation_loss
 from keras_water.training.schedules import make_optimizer
@@ -22,9 +23,12 @@ from keras_water.training.settings import TrainingSettings
 class Learner(keras.Model):
     """Wraps a model from `training_copy`, so that plain `fit` trains it on cached samples."""
 
-    def __init__(self, model: keras.Model, settings: TrainingSettings) -> None:
+    def __init__(
+        self, model: keras.Model, settings: TrainingSettings, teacher: LiveTeacher | None
+    ) -> None:
         super().__init__(dtype="float32", name="learner")
         self.model, self.settings, self.card = model, settings, card_of(model)
+        self.teacher = teacher
         self.built = True
 
     def call(self, inputs: Sequence[Tensor], training: bool = False) -> tuple[Tensor, ...]:
@@ -34,10 +38,16 @@ class Learner(keras.Model):
             return self.model([pixels, *features], training=training), target
         augmentation = self.settings.augmentation_for(self.card.fit)
         pixels, target = augment(pixels, target, draws, augmentation, self.card)
-        if not features:
+        hints = [move_along(maps, draws, augmentation) for maps in features]
+        if self.teacher is not None:
+            probability, *hints = self.teacher(pixels)
+            (water, counted), share = ops.split(target, 2, axis=-1), self.settings.teacher_share
+            water = (1 - share) * water + share * probability * counted
+            target = ops.concatenate([water, counted], axis=-1)
+        if not hints:
             return self.model(pixels, training=training), target
         logits, guess = self.model(pixels, training=training)
-        return logits, target, guess - move_along(features[0], draws, augmentation)
+        return logits, target, guess - hints[0]
 
     def compute_loss(
         self,
@@ -90,6 +100,7 @@ def make_learner(
     hardware: Hardware,
     steps: tuple[int, int],
     frozen: bool,
+    teacher: LiveTeacher | None = None,
 ) -> Learner:
     """Compiles a learner for a phase that starts at step `steps[0]` of `steps[1]`."""
     if settings.frozen_share:
@@ -100,6 +111,6 @@ def make_learner(
     if hardware.policy == "mixed_float16":
         optimizer = SharedLossScale(optimizer)
     optimizer.build(model.trainable_variables)
-    learner = Learner(model, settings)
+    learner = Learner(model, settings, teacher)
     learner.compile(optimizer, jit_compile=hardware.xla)
     return learner

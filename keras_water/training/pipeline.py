@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from keras_water.arrays import Array
+from keras_water.parallel import ordered_map
 from keras_water.training.augment import DRAWS
 from keras_water.training.samples import SampleCache
 from keras_water.training.settings import TrainingSettings
@@ -42,7 +43,8 @@ def epoch_batches(samples: SampleCache, settings: TrainingSettings, epoch: int) 
     """One epoch of `(*sample, draws)` inputs for `fit`: tf.data on TensorFlow."""
     order, draws = plan_epoch(samples, settings, epoch)
     if keras.backend.backend() != "tensorflow":
-        return (((*samples.read(numbers), row),) for numbers, row in zip(order, draws, strict=True))
+        read_ahead = ordered_map(samples.read, order, threads=2)
+        return (((*parts, row),) for parts, row in zip(read_ahead, draws, strict=True))
 
     import tensorflow as tf
 

@@ -81,6 +81,7 @@ class TrainingSettings:
     equalise: bool | None = None
     augmentation: Augmentation | None = None
     views: int | None = None
+    live: bool = False
     shares: tuple[float, float, float] = (0.7, 0.15, 0.15)
     set_weights: dict[str, float] = field(default_factory=dict)
 
@@ -135,6 +136,8 @@ class TrainingSettings:
             raise UsageError("options and pretrained belong to an architecture, not to a model")
         if not self.teacher and (self.unlabelled or self.feature_weight):
             raise UsageError("unlabelled pictures and feature_weight need a model: add --teacher M")
+        if self.live and self.views:
+            raise UsageError("a live run makes new views at every step; leave views out")
         if self.unlabelled and not Path(self.unlabelled).exists():
             raise UsageError(f"{self.unlabelled}: no such file or folder")
         if self.teacher:
@@ -154,13 +157,13 @@ class TrainingSettings:
         return self.learning_rate or (3e-4 if self.model else 1e-3)
 
 
-def read_settings(path: Path) -> TrainingSettings:
-    """Reads settings from a TOML file or, if its name ends in .json, a JSON file."""
+def read_settings(path: Path, base: TrainingSettings | None = None) -> TrainingSettings:
+    """Reads a TOML file or, if its name ends in .json, a JSON file; `base` fills in the rest."""
     try:
         content = read_limited(path, MAX_CONFIG_BYTES, "a config file")
         text = content.decode(json.detect_encoding(content))
         fields = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
-        return TrainingSettings(**checked_fields(TrainingSettings, fields))
+        return replace(base or TrainingSettings(), **checked_fields(TrainingSettings, fields))
     except UnicodeDecodeError:
         raise UsageError(f"{path}: not Unicode text; save it as UTF-8") from None
     except (OSError, ValueError, RecursionError) as error:

@@ -101,8 +101,9 @@ def train_on_splits(datasets: Sequence[Dataset], folder: Path, settings: Trainin
 
     if len(state.history) < settings.epochs:
         with ExitStack() as caches:
-            samples = _cached_samples(model, datasets, settings, folder, caches)
-            for row in run_epochs(model, samples, settings, state, folder):
+            teacher = Teacher(model, settings) if settings.teacher else None
+            samples = _cached_samples(model, datasets, settings, teacher, folder, caches)
+            for row in run_epochs(model, samples, settings, state, folder, teacher):
                 write_csv(folder / "history.csv", state.history)
                 say(epoch_line(row, settings.epochs))
     best, scores = write_report(folder, datasets, state.history, settings)
@@ -113,6 +114,7 @@ def _cached_samples(
     model: keras.Model,
     datasets: Sequence[Dataset],
     settings: TrainingSettings,
+    teacher: Teacher | None,
     folder: Path,
     caches: ExitStack,
 ) -> tuple[SampleCache, SampleCache]:
@@ -120,7 +122,6 @@ def _cached_samples(
     frozen = has_frozen_encoder(model, settings)
     if frozen and settings.feature_weight:
         raise UsageError("feature_weight needs a student whose encoder is trained; set it to 0")
-    teacher = Teacher(model, settings) if settings.teacher else None
 
     def kept(cache: SampleCache) -> SampleCache:
         return caches.enter_context(closing(cache))
