@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_water.analysis.conditions import CONDITIONS, under_condition
 from keras_water.analysis.drawing import displayable, error_map, overlay
-from keras_water.analysis.scores import Tally, confusion_scores
+from keras_water.analysis.scores import Tally, confusion_scores, percent
 from keras_water.analysis.waterline import waterline_errors
 from keras_water.arrays import LAND, WATER, Array, StrPath
 from keras_water.data.dataset import Dataset, Source, open_dataset
@@ -90,12 +90,11 @@ def score_pairs(
             )
     if not pictures:
         raise InputError(failed[0])
-    dry_pixels, wetted = int(dry.confusion.sum()), int(dry.confusion[LAND, WATER])
     scores = {
         "pairs": len(pictures),
         **total.scores(),
         "waterline_error_px": line_error / columns if columns else None,
-        "dry_false_water": 100 * wetted / dry_pixels if dry_pixels else None,
+        "dry_false_water": percent(dry.confusion[LAND, WATER], dry.confusion.sum()),
         "confusion_matrix": total.confusion.tolist(),
         "constant_mask": _constant_mask_scores(classes),
     }

@@ -13,7 +13,8 @@ _AUC_BINS = 4096
 _BOUNDARY_TOLERANCE = 0.008
 
 
-def _percent(part: float, whole: float) -> float | None:
+def percent(part: float, whole: float) -> float | None:
+    """The part in percent, or None if the whole is nothing."""
     return 100 * float(part) / float(whole) if whole else None
 
 
@@ -35,17 +36,17 @@ def confusion_scores(confusion: Array) -> dict[str, float | None]:
     """Scores in percent. One that would divide by zero is None, and is left out of means."""
     (tn, fp), (fn, tp) = confusion.tolist()
     wrong = fp + fn
-    water_iou, land_iou = _percent(tp, tp + wrong), _percent(tn, tn + wrong)
-    recall, f1 = _percent(tp, tp + fn), _percent(2 * tp, 2 * tp + wrong)
+    water_iou, land_iou = percent(tp, tp + wrong), percent(tn, tn + wrong)
+    recall, f1 = percent(tp, tp + fn), percent(2 * tp, 2 * tp + wrong)
     return {
         "water_iou": water_iou,
         "miou": mean_of_defined(water_iou, land_iou),
-        "mpa_mean_recall": mean_of_defined(recall, _percent(tn, tn + fp)),
-        "mpa_accuracy": _percent(tp + tn, tp + tn + wrong),
-        "precision": _percent(tp, tp + fp),
+        "mpa_mean_recall": mean_of_defined(recall, percent(tn, tn + fp)),
+        "mpa_accuracy": percent(tp + tn, tp + tn + wrong),
+        "precision": percent(tp, tp + fp),
         "recall": recall,
         "f1": f1,
-        "mf1": mean_of_defined(f1, _percent(2 * tn, 2 * tn + wrong)),
+        "mf1": mean_of_defined(f1, percent(2 * tn, 2 * tn + wrong)),
     }
 
 
@@ -104,11 +105,11 @@ class Tally:
         land, water = self.histogram.astype(np.float64)
         ranked_right = (water * (np.cumsum(land) - land / 2)).sum()
         pixels = int(self.confusion.sum())
-        precision, recall = (_percent(*row) or 0.0 for row in self.boundary.tolist())
+        precision, recall = (percent(*row) or 0.0 for row in self.boundary.tolist())
         boundary_f = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
         return {
             **confusion_scores(self.confusion),
-            "auc": _percent(ranked_right, land.sum() * water.sum()),
+            "auc": percent(ranked_right, land.sum() * water.sum()),
             "mae": self.absolute_error / pixels if pixels else None,
             "boundary_f": boundary_f if self.boundary.any() else None,
         }

@@ -17,6 +17,9 @@ from keras_water.arrays import Array
 from keras_water.layers.attention import FLOAT_SCOPE
 
 _SCALING = "/scaling"
+# A result's least range, as a share of its inputs'. XNNPACK aborts the process on a convolution
+# that narrows far more, as one whose ReLU never fired during calibration would.
+_NARROWEST = 1e-3
 _BYTE = schema.QuantizationParametersT(scale=[1.0], zeroPoint=[0])
 
 
@@ -43,6 +46,8 @@ def quantise(plain: bytes, pictures: Sequence[Array], values: str) -> tuple[Any,
     source = graph.inputs[0]
     results = [i for op in graph.operators for i in op.outputs]
     results = [i for i in results if graph.tensors[i].type == schema.TensorType.FLOAT32]
+    feeding = {i: op.inputs for op in graph.operators for i in op.outputs}
+    widths: dict[int, float] = {}
     for index, (lows, highs) in _extremes(plain, [source, *results], pictures, values).items():
         tensor = graph.tensors[index]
         # Pixels and logits keep their whole range: a set may be mostly dry, or mostly dark.
@@ -50,6 +55,9 @@ def quantise(plain: bytes, pictures: Sequence[Array], values: str) -> tuple[Any,
             2, graph.tensors[source].shape[-1]
         )
         low, high = (lows.min(), highs.max()) if whole else (lows.mean(), highs.mean())
+        widest = max((widths.get(i, 0.0) for i in feeding.get(index, ())), default=0.0)
+        high = max(high, min(low, 0) + _NARROWEST * widest)
+        widths[index] = high - min(low, 0)
         tensor.quantization = schema.QuantizationParametersT(min=[float(low)], max=[float(high)])
 
     scopes = [f"/{FLOAT_SCOPE}", *[_SCALING] * (values == "reflectance")]

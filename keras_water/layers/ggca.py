@@ -37,9 +37,10 @@ class GGCA(layers.Layer):
         height, width, channels = x.shape[1:]
         length = height + width
         # (3) Pooling acts on each channel alone, so it can come before the grouping.
-        pooled = ops.concatenate(
-            [pool(x, axis=axis) for pool in (ops.mean, ops.max) for axis in (2, 1)], axis=1
-        )
+        # The gradient of `ops.max` is 0 / 0 on JAX wherever XLA computes x twice, rounded apart.
+        means = [ops.mean(x, axis=axis) for axis in (2, 1)]
+        peaks = [ops.max_pool(x, (1, width), 1)[:, :, 0], ops.max_pool(x, (height, 1), 1)[:, 0]]
+        pooled = ops.concatenate(means + peaks, axis=1)
         # (2) Groups take the place of the width, which keeps tensors 4-D for TFLite.
         grouped = ops.reshape(pooled, (-1, 2 * length, self.groups, channels // self.groups))
         y = self.restore(ops.relu(self.norm(self.reduce(grouped), training=training)))  # (4)

@@ -14,14 +14,13 @@ from keras_water.models.registry import FEATURES_LAYER
 _PATCH, _HEAD_SIZE = 14, 64
 
 
-def build(x: Tensor, width: int = 384, blocks: int = 12, decoder: int = 8) -> Tensor:
+def build(x: Tensor, width: int = 384, blocks: int = 12) -> Tensor:
     """Builds the logits, at 1/2.
 
     Args:
         x: Normalised pixels.
         width: The length of a token.
         blocks: Transformer blocks. The decoder reads those at a half, three quarters and the end.
-        decoder: The channels of the decoder's last level; the others are multiples of it.
     """
     patches = layers.Conv2D(width, 1, name="encoder_patches")(Patches(_PATCH, name="patches")(x))
     tokens = Tokens(name="encoder_tokens")(patches)
@@ -35,11 +34,11 @@ def build(x: Tensor, width: int = 384, blocks: int = 12, decoder: int = 8) -> Te
     features = layers.Concatenate(name=FEATURES_LAYER)(depths)
 
     y = layers.SpatialDropout2D(0.1, name="decoder_dropout")(features)
-    y = conv_norm(y, 12 * decoder, name="decoder_mix")
-    y = conv_norm(y, 4 * decoder, 3, name="decoder_14")
-    fine = conv_norm(x, 2 * decoder, 3, stride=2, name="detail_2")
-    middle = conv_norm(fine, 4 * decoder, 3, stride=2, name="detail_4")
-    for name, detail in (("decoder_4", middle), ("decoder_2", fine)):
+    y = conv_norm(y, 96, name="decoder_mix")
+    y = conv_norm(y, 32, 3, name="decoder_14")
+    fine = conv_norm(x, 16, 3, stride=2, name="detail_2")
+    middle = conv_norm(fine, 32, 3, stride=2, name="detail_4")
+    for name, detail, filters in (("decoder_4", middle, 16), ("decoder_2", fine, 8)):
         y = layers.Add(name=f"{name}_add")([ResizeLike(name=f"{name}_up")([y, detail]), detail])
-        y = conv_norm(y, detail.shape[-1] // 2, 3, name=name)
+        y = conv_norm(y, filters, 3, name=name)
     return logit_head(y)

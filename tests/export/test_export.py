@@ -71,6 +71,16 @@ def test_dull_unlabelled_photos_calibrate_without_changing_what_a_byte_means(tmp
     assert (source["dtype"], source["quantization"]) == (np.uint8, (1, 0))
 
 
+def test_a_relu_that_never_fires_does_not_abort_an_int8_export(boat_set, tmp_path):
+    pixels = keras.Input((32, 32, 3))
+    dead = keras.layers.Conv2D(4, 1, activation="relu", name="dead")(pixels)
+    logits = blue_model()(pixels) + keras.layers.Conv2D(1, 1)(dead)
+    model = kw.attach_card(keras.Model(pixels, logits), kw.ModelCard())
+    model.get_layer("dead").set_weights([-np.ones((1, 1, 3, 4)), np.zeros(4)])
+    kw.export_model(model, tmp_path / "a.tflite", precision="int8", calibrate=boat_set)
+    assert kw.load(tmp_path / "a.tflite").predict(np.uint8([[[0, 90, 200]]])).mask.all()
+
+
 def test_wrong_requests_change_nothing(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(UsageError, match="other than an export"):

@@ -55,6 +55,7 @@ def test_contract(name, bands, policy, backend, elsewhere, monkeypatch, request,
     model = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
     assert model.output_shape == (None, 37, 50, 1)
     assert not any(isinstance(layer, keras.Model | keras.layers.Lambda) for layer in model.layers)
+    assert np.isfinite(case["logits"]).all()
     np.testing.assert_allclose(model(case["pixels"]), case["logits"], rtol=1e-2, atol=1e-3)
     assert rebuild(model, (65, 33)).output_shape == (None, 65, 33, 1)
 
@@ -77,8 +78,11 @@ def test_contract(name, bands, policy, backend, elsewhere, monkeypatch, request,
     kernels = [
         op["inputs"][1] for op in interpreter._get_ops_details() if op["op_name"] == "CONV_2D"
     ]
-    types = {tensor["index"]: tensor["dtype"] for tensor in interpreter.get_tensor_details()}
-    assert np.mean([types[kernel] == np.int8 for kernel in kernels]) > 0.7  # tiny ones may stay
+    tensors = {tensor["index"]: tensor for tensor in interpreter.get_tensor_details()}
+    # Where only weights are quantised, the converter leaves kernels of under 1,024 numbers alone.
+    least = 1024 if ARCHITECTURES[name].float_activations else 0
+    types = {tensors[k]["dtype"] for k in kernels if tensors[k]["shape"].prod() >= least}
+    assert types == {np.int8}
 
     heat = kw.grad_cam(pixels, model, region=(0, 0, 50, 37))
     assert list(heat.maps) == [ARCHITECTURES[name].explain_layer] and heat.heat.shape == (37, 50)

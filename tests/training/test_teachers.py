@@ -1,6 +1,8 @@
 """Frozen encoders and distillation."""
 
 import shutil
+from contextlib import closing
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -10,8 +12,10 @@ import keras_water as kw
 from keras_water.errors import ModelError, UsageError
 from keras_water.models.registry import ARCHITECTURES, ENCODER_PREFIX
 from keras_water.training.augment import DRAWS, augment, move_along
+from keras_water.training.devices import choose_hardware
 from keras_water.training.distil import HINT_CHANNELS, UNLABELLED, Teacher
 from keras_water.training.frozen import decoder_of, with_features
+from keras_water.training.learner import Learner, training_copy
 from keras_water.training.samples import SampleCache, read_samples
 from tests.scenes import write_photo
 
@@ -86,6 +90,32 @@ def test_a_teacher_blends_into_labels_and_labels_footage_alone(frozen_vit, sampl
     np.testing.assert_allclose(targets[3, ..., 0], said[3], atol=1)
     assert hints.shape == (4, 4, 4, HINT_CHANNELS)
     taught.close()
+
+
+def test_a_live_teacher_says_what_a_cached_one_does(frozen_vit, samples, tmp_path):
+    student = kw.create_model("unet", size=SIZE, width=2)
+    cached = kw.TrainingSettings(teacher=str(frozen_vit), teacher_share=0.25, feature_weight=1)
+    outputs, draws = [], np.zeros((3, DRAWS), np.float32)
+    for live in (False, True):
+        settings = replace(cached, live=live, augmentation=kw.Augmentation())
+        teacher, hardware = Teacher(student, settings), choose_hardware(settings)
+        with closing(teacher.teach(samples, tmp_path)) as taught:
+            batch = taught.read(range(3))
+        assert len(batch) == 3 - live
+        keras.utils.set_random_seed(0)
+        worker = training_copy(student, settings, hardware, teacher.hints)[1]
+        learner = Learner(worker, settings, teacher.live("float32") if live else None)
+        assert len(learner.trainable_weights) == len(worker.trainable_weights)
+        outputs.append(learner([*batch, draws]))
+    for first, second in zip(*outputs, strict=True):
+        np.testing.assert_allclose(first, second, atol=0.01)
+
+
+def test_a_live_run_leaves_a_frozen_encoder_alone(frozen_vit, boat_set, tmp_path):
+    run = kw.train(boat_set, tmp_path, model=frozen_vit, teacher=frozen_vit, live=True, epochs=1)
+    for name, same in (("encoder_block_2", True), ("decoder_14_conv", False)):
+        layers = (model.get_layer(name) for model in (kw.load_keras(frozen_vit), run.model))
+        assert np.array_equal(*(layer.get_weights()[-1] for layer in layers)) == same
 
 
 def test_a_student_learns_from_a_teacher_and_carries_no_hint_layer(
