@@ -46,6 +46,7 @@ def require_keras(purpose: str) -> None:
     try:
         with muted_native_logs():
             import_module("keras")
+        gc.freeze()  # or each later full collection, and the exit, would walk them all again
     finally:
         gc.set_threshold(*thresholds)
     # Keras shares one counter among all models, so opening a few sets this warning off.

@@ -15,15 +15,16 @@ from keras_water.analysis.plots import picture_grid, save_figure
 from keras_water.arrays import Array, StrPath
 from keras_water.errors import InputError, UsageError
 from keras_water.explain.gradcam import default_layer, heat_maps
-from keras_water.inference.loading import load
 from keras_water.inference.methods import default_network
 from keras_water.inference.preprocess import prepare, resize
+from keras_water.inference.segmenter import Segmenter
 from keras_water.limits import MAX_EXPLAIN_PIXELS
 from keras_water.media.atomic import atomic_path
 from keras_water.media.photos import read_photo
 from keras_water.media.scene_options import SceneOptions
 from keras_water.media.suffixes import kind_of
 from keras_water.models.contract import card_of, rebuild
+from keras_water.models.runtime import KerasRuntime
 from keras_water.models.storage import load_keras
 from keras_water.progress import say
 
@@ -106,7 +107,8 @@ def grad_cam(
         network, source = load_keras(model or "camera"), picture
     if any(part.compute_dtype != "float32" for part in network.layers):
         network = rebuild(network)  # small gradients vanish in 16 bits
-    card, prediction = card_of(network), load(network).predict(source)
+    card = card_of(network)
+    prediction = Segmenter(card, KerasRuntime(network, eager=True)).predict(source)
 
     chosen = (
         prediction.mask == (target == "water")

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import keras
 import numpy as np
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.numpy import load_file
 
 from keras_water.arrays import Array, StrPath
@@ -24,6 +23,8 @@ _FILE = "model.safetensors"
 
 def fetch_weights(repository: str, folder: StrPath | None = None) -> dict[str, Array]:
     """Reads a repository's weights from a copy in `folder`, else from the hub's cache or site."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
     try:
         if folder:
             return load_file(Path(folder, _FILE))

@@ -15,13 +15,17 @@ def sigmoid(logits: Array) -> Array:
 
 
 class KerasRuntime:
-    """Maps one (H, W, C) input to an (H, W) probability."""
+    """Maps one (H, W, C) input to an (H, W) probability.
 
-    def __init__(self, model: keras.Model) -> None:
+    Tracing the model takes as long as ten `eager` calls, so a caller with only a few can skip it.
+    """
+
+    def __init__(self, model: keras.Model, eager: bool = False) -> None:
         self.card = card_of(model)
         # A second handle on the same layers, so that the caller's model keeps its own settings.
         self.model = keras.Model(model.inputs[0], model.outputs[0])
         self.model.jit_compile = keras.backend.backend() == "jax"
+        self.model.run_eagerly = eager
         self._lock = threading.Lock()  # Keras's own threads already fill the cores
 
     def __call__(self, pixels: Array, threads: int) -> Array:

@@ -17,6 +17,11 @@ class Hardware:
     policy: str
     xla: bool
 
+    @property
+    def op_by_op(self) -> bool:
+        """Whether TensorFlow runs each op by itself, so that its fused ones pay."""
+        return not self.xla and keras.backend.backend() == "tensorflow"
+
 
 def choose_hardware(settings: TrainingSettings) -> Hardware:
     """Mixed precision and XLA on GPUs; on a CPU, float32 without XLA is the fastest."""

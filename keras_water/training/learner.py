@@ -83,7 +83,7 @@ def training_copy(
         The copy, and the graph to fit: the same, or with `hints` channels as a second output.
     """
     copy = rebuild(model, policy=hardware.policy)
-    if not hardware.xla and keras.backend.backend() == "tensorflow":
+    if hardware.op_by_op:
         from keras_water.training.fused_norm import fuse_batch_norms
 
         fuse_batch_norms(copy)
@@ -107,7 +107,8 @@ def make_learner(
         for layer in model.layers:
             if layer.name.startswith(ENCODER_PREFIX):
                 layer.trainable = not frozen
-    optimizer = make_optimizer(settings, steps[1], steps[0])
+    fused = hardware.op_by_op and len(hardware.devices) == 1
+    optimizer = make_optimizer(settings, steps[1], steps[0], fused)
     if hardware.policy == "mixed_float16":
         optimizer = SharedLossScale(optimizer)
     optimizer.build(model.trainable_variables)

@@ -46,9 +46,12 @@ def plateau_rate(peak: float, losses: Sequence[float]) -> float:
     return peak
 
 
-def make_optimizer(settings: TrainingSettings, steps: int, start: int) -> keras.Optimizer:
-    """The optimiser for a run of `steps` steps, from step `start` on."""
+def make_optimizer(
+    settings: TrainingSettings, steps: int, start: int, fused: bool = False
+) -> keras.Optimizer:
+    """The optimiser for a run of `steps` steps, from step `start` on; `fused` allows FusedAdam."""
     decays = settings.schedule in ("cosine", "polynomial")
+    rate = Decay(settings, steps, start) if decays else settings.peak_rate
     kinds: dict[str, tuple[Any, dict[str, float]]] = {
         "adamw": (keras.optimizers.AdamW, {"weight_decay": settings.weight_decay}),
         "adam": (keras.optimizers.Adam, {}),
@@ -56,16 +59,21 @@ def make_optimizer(settings: TrainingSettings, steps: int, start: int) -> keras.
     }
     kind, options = kinds[settings.optimizer]
 
+    def share(variable: Any) -> float:
+        """The encoder moves more slowly, so that it keeps what it learnt before."""
+        # TensorFlow passes its own variable, whose name is the Keras variable's path.
+        in_encoder = ENCODER_PREFIX in getattr(variable, "path", variable.name)
+        return settings.encoder_rate if in_encoder else 1.0
+
     class TwoRates(kind):  # type: ignore[valid-type, misc]
-        """Moves the encoder more slowly, so that it keeps what it learnt before."""
-
         def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
-            # TensorFlow passes its own variable, whose name is the Keras variable's path.
-            if ENCODER_PREFIX in getattr(variable, "path", variable.name):
-                learning_rate = learning_rate * settings.encoder_rate
-            super().update_step(gradient, variable, learning_rate)
+            super().update_step(gradient, variable, learning_rate * share(variable))
 
-    rate = Decay(settings, steps, start) if decays else settings.peak_rate
-    optimizer = TwoRates(rate, name=settings.optimizer, **options)
+    if fused and settings.optimizer != "sgd":
+        from keras_water.training.fused_adam import FusedAdam
+
+        optimizer = FusedAdam(rate, share=share, name=settings.optimizer, **options)
+    else:
+        optimizer = TwoRates(rate, name=settings.optimizer, **options)
     optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
     return optimizer

@@ -81,8 +81,8 @@ def test_a_failed_download_is_an_error(monkeypatch):
     def offline(*_):
         raise ConnectionError
 
-    monkeypatch.setattr(pretrained, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(pretrained, "hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(ModelError, match="could not fetch"):
         kw.create_model("water_lite", size=(32, 32), pretrained=True)
 

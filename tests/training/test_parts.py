@@ -14,7 +14,7 @@ from keras_water.training.fused_norm import fuse_batch_norms
 from keras_water.training.losses import segmentation_loss
 from keras_water.training.pipeline import epoch_batches, plan_epoch
 from keras_water.training.samples import SampleCache, read_samples
-from keras_water.training.schedules import Decay, plateau_rate
+from keras_water.training.schedules import Decay, make_optimizer, plateau_rate
 from keras_water.training.settings import read_settings
 
 RANDOM = np.random.default_rng(0)
@@ -128,3 +128,22 @@ def test_a_bad_config_names_its_cause(text, message, tmp_path):
 def test_a_run_needs_one_starting_point(boat_set, tmp_path):
     with pytest.raises(UsageError, match="either"):
         kw.train(boat_set, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["adam", "adamw"])
+def test_fused_adam_takes_the_steps_of_keras_and_keeps_its_variables(kind):
+    settings = kw.TrainingSettings(
+        optimizer=kind, learning_rate=0.1, weight_decay=0.3, encoder_rate=0.2
+    )
+    states = []
+    for fused in (False, True):
+        random = np.random.default_rng(0)
+        names = ("encoder_kernel", "kernel", "bias")
+        weights = [keras.Variable(random.random(5, np.float32), name=name) for name in names]
+        optimizer = make_optimizer(settings, 10, 0, fused)
+        for _ in range(4):
+            gradients = random.standard_normal((3, 5), np.float32)
+            optimizer.apply(list(map(keras.ops.convert_to_tensor, gradients)), weights)
+        states.append([variable.numpy() for variable in (*weights, *optimizer.variables)])
+    for plain, fused in zip(*states, strict=True):
+        np.testing.assert_allclose(fused, plain, atol=1e-5)
