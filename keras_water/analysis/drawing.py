@@ -74,9 +74,7 @@ def annotate_frame(pixels: Array, mask: Array, record: dict[str, Any], gauge: An
         words.append(f"level {record['level']} ({record['level_quality']})")
     elif (column := record["heading"]) is not None:
         tip = (column, (height + 2 * record["waterline"][column]) // 3)
-        cv2.arrowedLine(
-            canvas, (width // 2, height - 1), tip, _HEADING_COLOUR, pen + 1, tipLength=0.1
-        )
+        cv2.arrowedLine(canvas, (column, height - 1), tip, _HEADING_COLOUR, pen + 1, tipLength=0.1)
     if scan := record.get("scan"):
         ahead = scan["ranges"][round(-scan["angle_min"] / scan["angle_increment"])]
         words.append("ahead unknown" if ahead is None else f"{ahead:.1f} m ahead")
