@@ -41,6 +41,7 @@ class Dataset:
         labelling: How its labels were understood, in words.
         problems: The files that could not be paired or opened.
         keepalive: Whatever must live as long as the files are needed.
+        left_out: The pairs that the checks before training took out.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Dataset:
     labelling: str = ""
     problems: tuple[Problem, ...] = field(default=(), repr=False)
     keepalive: Any = field(default=None, repr=False)
+    left_out: tuple[Pair, ...] = field(default=(), repr=False)
 
     @property
     def pairs(self) -> list[Pair]:

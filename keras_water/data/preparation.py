@@ -53,9 +53,13 @@ def check(dataset: Dataset, keep_doubtful: bool = False) -> Checked:
         split: [pair for pair in pairs if pair in found.looks and pair.name not in dropped]
         for split, pairs in dataset.splits.items()
     }
-    dataset = replace(dataset, splits={split: pairs for split, pairs in splits.items() if pairs})
+    kept = {pair.name for pairs in splits.values() for pair in pairs}
+    dataset = replace(
+        dataset,
+        splits={split: pairs for split, pairs in splits.items() if pairs},
+        left_out=tuple(pair for pair in dataset.pairs if pair.name not in kept),
+    )
 
-    kept = {pair.name for pair in dataset.pairs}
     say(f"{dataset.name}: {len(kept)} pairs; {dataset.labelling}")
     for kind, files in by_kind.items():
         fate = "border ignored" if kind == "black_border" else "kept"

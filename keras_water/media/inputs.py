@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from keras_water.arrays import StrPath
 from keras_water.errors import UsageError
-from keras_water.media.folders import walk
+from keras_water.media.folders import visible_files, walk
 from keras_water.media.products import band_files, is_nested_product, products_in
 from keras_water.media.stamp import is_foreign, is_our_output
 from keras_water.media.suffixes import PHOTO_SUFFIXES, RASTER_SUFFIXES, VIDEO_SUFFIXES, kind_of
@@ -30,6 +30,7 @@ class Source:
         stem: Its outputs' path inside the output folder, without their endings.
         band_files: For a product with one file for each band, those files by label.
         address: For a live source, the camera's index or the stream's URL.
+        companions: A product's other files, such as the metadata that scales its bands.
     """
 
     kind: Literal["photo", "raster", "video", "sequence", "live"]
@@ -37,6 +38,7 @@ class Source:
     stem: str
     band_files: dict[str, Path] | None = None
     address: int | str | None = None
+    companions: tuple[Path, ...] = ()
 
     @property
     def name(self) -> str:
@@ -46,7 +48,8 @@ class Source:
     @property
     def files(self) -> list[Path]:
         """What a signature records as its input."""
-        return [] if self.kind == "live" else list((self.band_files or {"": self.path}).values())
+        main = (self.band_files or {"": self.path}).values()
+        return [] if self.kind == "live" else list(dict.fromkeys([*main, *self.companions]))
 
 
 def public_name(address: int | str) -> str:
@@ -110,16 +113,21 @@ def _search(root: Path) -> Iterator[Source]:
                 if len(products) == 1
                 else place / product
             )
-            yield Source("raster", folder, stem.as_posix(), bands)
+            own = visible_files(folder) if nested else _named_after([product], files)
+            yield Source("raster", folder, stem.as_posix(), bands, companions=tuple(own))
         if nested and products:
             subfolders.clear()
             continue
         parts = {path for bands in products.values() for path in bands.values()}
-        prefixes = tuple(product + mark for product in products if product for mark in "_-.")
+        parts.update(_named_after(list(products), files))
         for path in files:
-            of_a_product = path in parts or path.name.startswith(prefixes)
-            if path.suffix.lower() in _SUFFIXES and not of_a_product and not is_our_output(path):
+            if path.suffix.lower() in _SUFFIXES and path not in parts and not is_our_output(path):
                 yield Source(kind_of(path), path, (place / path.stem).as_posix())
+
+
+def _named_after(products: Sequence[str], files: Sequence[Path]) -> list[Path]:
+    prefixes = tuple(product + mark for product in products if product for mark in "_-.")
+    return [path for path in files if path.name.startswith(prefixes)]
 
 
 def with_free_stems(

@@ -78,8 +78,10 @@ def verify(
     recorded = {entry["sha256"] for entry in manifest["inputs"]}
     for path in inputs:
         found = describe_inputs([path])
-        if not found or any(entry["sha256"] not in recorded for entry in found):
-            problems.append(f"{path}: not among the signed inputs")
+        unknown = [entry["name"] for entry in found if entry["sha256"] not in recorded]
+        if unknown or not found:
+            which = f" ({', '.join(unknown[:3])})" if unknown and Path(path).is_dir() else ""
+            problems.append(f"{path}: not among the signed inputs{which}")
     if model is not None:
         forms = [describe_model(model, suffix) for suffix in (".tflite", ".safetensors")]
         used = {entry["sha256"] or entry["name"] for entry in manifest["models"]}

@@ -13,9 +13,8 @@ import keras
 from keras_water.arrays import StrPath
 from keras_water.data.dataset import Dataset, Source, as_sources, open_dataset
 from keras_water.data.preparation import Checked, check, with_splits
-from keras_water.data.record import SPLIT_FILE, split_record
+from keras_water.data.record import split_record, write_record
 from keras_water.errors import UsageError
-from keras_water.media.atomic import write_json
 from keras_water.media.tables import write_csv
 from keras_water.models.contract import card_of
 from keras_water.progress import say
@@ -90,13 +89,12 @@ def train_on_splits(datasets: Sequence[Dataset], folder: Path, settings: Trainin
     names = [dataset.name for dataset in datasets] + [UNLABELLED] * bool(settings.unlabelled)
     for name in settings.set_weights.keys() - set(names):
         raise UsageError(f"set_weights names no set '{name}'; {suggestion(name, names)}")
-    record = split_record(datasets)
-    state = _resume(folder, settings, record, datasets)
+    state = _resume(folder, settings, datasets)
     keras.utils.set_random_seed(settings.seed)
     model = starting_model(settings, datasets)
     card = card_of(model)
     datasets = [dataset.for_card(card) for dataset in datasets]
-    write_json(folder / SPLIT_FILE, record)
+    write_record(folder, datasets)
     state.save(folder / CHECKPOINT_FILE)  # from here on, the folder is known as this run's
 
     if len(state.history) < settings.epochs:
@@ -142,13 +140,11 @@ def _cached_samples(
     return training, validation
 
 
-def _resume(
-    folder: Path, settings: TrainingSettings, record: dict[str, Any], datasets: Sequence[Dataset]
-) -> Checkpoint:
+def _resume(folder: Path, settings: TrainingSettings, datasets: Sequence[Dataset]) -> Checkpoint:
     if (folder / MODEL_FILE).exists() and not (folder / CHECKPOINT_FILE).exists():
         raise UsageError(f"{folder}: already holds a trained model; choose another output folder")
     labels = [(data.labelling, [p.mask.stat().st_size for p in data.pairs]) for data in datasets]
-    data = hashlib.sha256(json.dumps([record, labels]).encode()).hexdigest()
+    data = hashlib.sha256(json.dumps([split_record(datasets), labels]).encode()).hexdigest()
     identity = asdict(settings) | {"data": data}
     del identity["epochs"], identity["score_test"]  # a run may be made longer, or scored later
     state = Checkpoint.resume(folder / CHECKPOINT_FILE, identity)

@@ -6,6 +6,7 @@ import pytest
 
 import keras_water as kw
 from keras_water.data.preparation import check, fold_splits, with_splits
+from keras_water.data.record import with_recorded_splits, write_record
 from keras_water.errors import InputError
 from keras_water.training.samples import cut_samples
 from tests.scenes import boat_picture, save, write_photo
@@ -48,6 +49,19 @@ def test_inspect_names_every_flaw(flawed, cli, tmp_path):
     }
     assert status == 0 and report["pairs"] == 29 and 0.4 < report["water_fraction"] < 0.6
     assert {"histograms.png", "contact_sheet.png"} <= {p.name for p in (tmp_path / "out").iterdir()}
+
+
+def test_what_a_run_left_out_does_not_come_back_as_its_test_split(flawed, tmp_path):
+    shutil.rmtree(flawed / "test")
+    (flawed / "train/images/copy.png").unlink()
+    write_record(tmp_path, with_splits([check(kw.open_dataset(flawed))], seed=0))
+    model = tmp_path / "model.keras"
+    assert set(with_recorded_splits(kw.open_dataset(flawed), model).splits) == {"train", "val"}
+    pixels, labels = boat_picture((64, 64), 97)
+    save(flawed / "train/images/new.png", pixels)
+    save(flawed / "train/masks/new.png", labels * np.uint8(255))
+    (pair,) = with_recorded_splits(kw.open_dataset(flawed), model).splits["test"]
+    assert pair.image.stem == "new"
 
 
 def test_training_leaves_flaws_out_and_ignores_borders(flawed, capsys):

@@ -196,6 +196,12 @@ def test_a_landsat_product_with_its_mtl_and_not_on_the_panchromatic_grid(mask_of
     np.testing.assert_allclose(pixels_of(tmp_path / "p"), stack, atol=0.5)
     assert np.array_equal(mask_of(tmp_path / "p"), lake())
 
+    private, public = kw.keygen(tmp_path / "keys")
+    signed = kw.predict(tmp_path / "p", tmp_path / "signed", "ndwi", sign=private).folder
+    assert kw.verify(signed, public, inputs=[tmp_path / "p"])
+    (tmp_path / f"p/{name}_MTL.txt").write_text("SUN_ELEVATION = 60.0")
+    assert "_MTL.txt" in kw.verify(signed, public, inputs=[tmp_path / "p"]).problems[0]
+
 
 def test_index_formulas():
     bands = dict(zip(SIX, (0.05, 0.06, 0.04, 0.02, 0.01, 0.008), strict=True))
