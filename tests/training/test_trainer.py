@@ -9,6 +9,7 @@ import keras_water as kw
 from keras_water.errors import UsageError
 from keras_water.training import trainer
 from keras_water.training.experiments import summarise
+from keras_water.training.settings import read_settings
 from tests.scenes import SIX, lake, reflectance, write_raster
 
 RECIPES = Path(__file__).parents[2] / "recipes"
@@ -131,6 +132,13 @@ def test_a_recipe_without_data_says_so_and_exports(name, python, tmp_path):
     printed = python(RECIPES / f"train_{name}.py", cwd=tmp_path)
     assert "generated scenes" in printed
     assert kw.load(next(tmp_path.glob("runs/*/model_int8.tflite"))).card.precision == "int8"
+
+
+@pytest.mark.parametrize("config", sorted(RECIPES.glob("short/*.toml")), ids=lambda path: path.stem)
+def test_a_short_runs_config_changes_only_what_it_names(config):
+    base = kw.TrainingSettings(architecture="unet", seed=7)
+    settings = read_settings(config, base)
+    assert (settings.architecture, settings.seed) == ("unet", 7) and settings.epochs < base.epochs
 
 
 def test_the_recipes_ablations_are_distinct_rows():
