@@ -36,7 +36,20 @@ IMAGENET = DataCredit(
 DINOV2 = DataCredit(
     "LVD-142M, through facebook/dinov2-small", "Oquab et al., DINOv2, 2023", "weights Apache-2.0"
 )
-CAMERA_SETS = ("usvinland", "tampere", "intcatch", "sift-flow", "flood-area")
+CAMERA_SETS = ("usvinland", "tampere", "sift-flow", "flood-area")
+CAMERA_WEIGHTS = {"tampere": 0.5, "flood-area": 1.6, "usvinland": 1.6}
+CAMERA_AUGMENTATION = kw.Augmentation(
+    flip=True,
+    rotation=12,
+    zoom=(0.85, 1.5),
+    stretch=0.3,
+    light=0.3,
+    colour=0.2,
+    grey=0.05,
+    blur=0.15,
+    noise=0.03,
+    paste=0.1,
+)
 NOMINAL_RESOLUTION = "The ground resolution is an estimate: the sets carry no georeference."
 _SCORES_NOTE = "Scores are on copies of the sets that were scaled down and saved again."
 
@@ -46,7 +59,8 @@ class PresetRecipe:
     """A preset's name, its sets, its stages (each starts from the last), and its card's fields.
 
     Attributes:
-        teacher: A model to train first, on the same sets, which then teaches the last stage.
+        later_sets: These join after the first stage, so they can judge it as sets never seen.
+        teacher: A model to train before the first stage, on its sets, which then teaches it.
         pretraining: The data behind the pretrained encoder, and behind any teacher's.
         int8: Whether the preset is an int8 file, or else runs in Keras from its weights.
     """
@@ -55,6 +69,7 @@ class PresetRecipe:
     sets: tuple[str, ...]
     stages: tuple[kw.TrainingSettings, ...]
     card: dict[str, Any]
+    later_sets: tuple[str, ...] = ()
     teacher: kw.TrainingSettings | None = None
     pretraining: tuple[DataCredit, ...] = (IMAGENET,)
     int8: bool = True
@@ -75,8 +90,10 @@ class PresetRecipe:
         stages, model = list(self.stages), None
         if self.teacher:
             taught = kw.train(sets, runs / f"{self.name}-teacher", self.teacher, score_test=False)
-            stages[-1] = replace(stages[-1], teacher=str(taught.model_path))
+            stages[0] = replace(stages[0], teacher=str(taught.model_path))
         for number, settings in enumerate(stages, 1):
+            if number == 2:
+                sets += [kw.open_dataset(data / name) for name in self.later_sets]
             folder = runs / f"{self.name}-{number}"
             model = kw.train(sets, folder, settings, model=model, score_test=False).model_path
         self.pack(kw.load_keras(model), sets, output or runs, split)
@@ -88,7 +105,7 @@ class PresetRecipe:
         from keras_water.models.storage import save_weights
 
         model = rebuild(model, self.card.get("size"))
-        credits = (*self.pretraining, *(DataCredit(name, *CREDITS[name]) for name in self.sets))
+        credits = (*self.pretraining, *(DataCredit(d.name, *CREDITS[d.name]) for d in sets))
         card = replace(
             card_of(model), name=self.name, training_data=credits, scores={}, **self.card
         )

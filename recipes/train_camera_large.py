@@ -1,6 +1,6 @@
 """Makes the `camera-large` preset: python recipes/train_camera_large.py --data DIR"""
 
-from presets import CAMERA_SETS, DINOV2, PresetRecipe
+from presets import CAMERA_AUGMENTATION, CAMERA_SETS, CAMERA_WEIGHTS, DINOV2, PresetRecipe
 
 import keras_water as kw
 
@@ -13,16 +13,17 @@ RECIPE = PresetRecipe(
             pretrained=True,
             size=(252, 336),
             fit="resize",
-            views=2,
-            epochs=8,
-            steps_per_epoch=250,
-            batch_size=8,
-            learning_rate=4e-3,
+            live=True,
+            epochs=3,
+            steps_per_epoch=600,
+            batch_size=32,
+            learning_rate=5e-3,
             weight_decay=0.1,
-            set_weights={"tampere": 0.5, "flood-area": 1.5, "usvinland": 1.5},
+            set_weights=CAMERA_WEIGHTS,
+            augmentation=CAMERA_AUGMENTATION,
         ),
     ),
-    card={},
+    card={"notes": ("It draws flood water among houses and trees only roughly.",)},
     pretraining=(DINOV2,),
     int8=False,
 )

@@ -14,7 +14,6 @@ from keras_water.cli.console import print_table, run_command
 from keras_water.cli.train import print_run
 from keras_water.errors import UsageError
 from keras_water.progress import say
-from keras_water.training.settings import read_settings
 
 _SHORT_RUN: dict[str, Any] = {
     "size": (64, 64),
@@ -63,6 +62,7 @@ class Recipe:
     ) -> None:
         """Train with the paper's settings, score the result, and export it to int8."""
         from keras_water.models.registry import architecture
+        from keras_water.training.settings import read_settings
 
         if ablation and not self.ablation:
             raise UsageError("this paper has no ablation")

@@ -247,7 +247,9 @@ def test_shifting_the_tile_grid_shows_no_seam(name, mask_of, tmp_path):
     whole = mask_of(write_raster(tmp_path / "a.tif", stack, card.bands), name)
     moved = UTM @ Affine.translation(173, 101)
     part = mask_of(write_raster(tmp_path / "b.tif", stack[:, 101:, 173:], card.bands, moved), name)
-    assert 0.05 < whole.mean() < 0.8 and np.mean(whole[101:, 173:] != part) < 0.005
+    # Along its two new edges the cutting has less to look at, however it is tiled.
+    changed = (whole[101:, 173:] != part)[card.margin :, card.margin :]
+    assert 0.05 < whole.mean() < 0.8 and changed.mean() < 0.005
     assert mask_of(write_raster(tmp_path / "c.tif", stack[:, :1, :3], card.bands), name).max() <= 1
 
 

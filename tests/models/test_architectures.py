@@ -133,6 +133,6 @@ def test_a_keras_file_that_could_run_code_is_refused(tmp_path):
 
 
 def test_the_presets_weights_agree_with_its_int8_file():
-    model, pixels = kw.load_keras("camera"), boat_picture()[0]
-    masks = [kw.load(source).predict(pixels).mask for source in (model, "camera")]
-    assert card_of(model).name == "camera" and np.mean(masks[0] == masks[1]) > 0.97
+    model, pictures = kw.load_keras("camera"), [boat_picture(seed=seed)[0] for seed in range(8)]
+    masks = [[s.predict(p).mask for p in pictures] for s in map(kw.load, (model, "camera"))]
+    assert card_of(model).name == "camera" and np.equal(*masks).mean() > 0.97

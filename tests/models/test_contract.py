@@ -75,10 +75,13 @@ def test_contract(name, bands, policy, backend, elsewhere, monkeypatch, request,
     plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(str(tmp_path / "b.tflite"), experimental_op_resolver_type=plain)
     interpreter.allocate_tensors()  # fails on any op that is not built in
-    kernels = [
-        op["inputs"][1] for op in interpreter._get_ops_details() if op["op_name"] == "CONV_2D"
-    ]
     tensors = {tensor["index"]: tensor for tensor in interpreter.get_tensor_details()}
+    convolutions = [op for op in interpreter._get_ops_details() if op["op_name"] == "CONV_2D"]
+    kernels = [  # band ratios stay in float
+        op["inputs"][1]
+        for op in convolutions
+        if "/scaling" not in tensors[op["outputs"][0]]["name"]
+    ]
     # Where only weights are quantised, the converter leaves kernels of under 1,024 numbers alone.
     least = 1024 if ARCHITECTURES[name].float_activations else 0
     types = {tensors[k]["dtype"] for k in kernels if tensors[k]["shape"].prod() >= least}
