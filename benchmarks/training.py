@@ -61,10 +61,15 @@ def _waiting_percent(data: Path, settings: kw.TrainingSettings, model: Any) -> f
         learner.fit(batches, steps_per_epoch=steps, shuffle=False, verbose=0)
         return time.perf_counter() - started
 
-    first = next(iter(epoch_batches(samples, settings, 0)))
-    first = keras.tree.map_structure(keras.ops.convert_to_tensor, first)
+    def one_batch_repeated() -> Any:
+        batches = epoch_batches(samples, settings, 0)
+        if keras.backend.backend() == "tensorflow":
+            return batches.take(1).cache().repeat()
+        first = keras.tree.map_structure(keras.ops.convert_to_tensor, next(batches))
+        return (first for _ in range(steps))
+
     fed = min(seconds(epoch_batches(samples, settings, epoch)) for epoch in range(EPOCHS))
-    return 100 * (1 - min(seconds(first for _ in range(steps)) for _ in range(2)) / fed)
+    return 100 * (1 - min(seconds(one_batch_repeated()) for _ in range(2)) / fed)
 
 
 def pytorch(data: Path, width: int, side: int) -> dict[str, Any]:

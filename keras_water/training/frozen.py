@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -17,6 +18,7 @@ from keras_water.training.samples import Sample, SampleCache
 from keras_water.training.settings import TrainingSettings
 
 _ENOUGH_VIEWS, _MOST_VIEWS = 120, 8
+_DECODER_RATE = 3e-3
 
 
 def has_frozen_encoder(model: keras.Model, settings: TrainingSettings) -> bool:
@@ -24,6 +26,13 @@ def has_frozen_encoder(model: keras.Model, settings: TrainingSettings) -> bool:
     marked = any(layer.name == FEATURES_LAYER for layer in model.layers)
     once = not (settings.frozen_share or settings.live)
     return marked and once and not _encoder(model).trainable_weights
+
+
+def with_decoder_rate(model: keras.Model, settings: TrainingSettings) -> TrainingSettings:
+    """A decoder that learns alone has no encoder to spoil, so its default rate is higher."""
+    if settings.learning_rate or not has_frozen_encoder(model, replace(settings, live=False)):
+        return settings
+    return replace(settings, learning_rate=_DECODER_RATE)
 
 
 def _encoder(model: keras.Model) -> keras.Model:

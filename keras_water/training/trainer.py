@@ -21,7 +21,7 @@ from keras_water.progress import say
 from keras_water.records import suggestion
 from keras_water.training.checkpoint import Checkpoint
 from keras_water.training.distil import UNLABELLED, Teacher
-from keras_water.training.frozen import has_frozen_encoder, with_features
+from keras_water.training.frozen import has_frozen_encoder, with_decoder_rate, with_features
 from keras_water.training.loop import CHECKPOINT_FILE, MODEL_FILE, run_epochs
 from keras_water.training.report import epoch_line, write_report
 from keras_water.training.samples import SampleCache, read_samples
@@ -99,9 +99,10 @@ def train_on_splits(datasets: Sequence[Dataset], folder: Path, settings: Trainin
 
     if len(state.history) < settings.epochs:
         with ExitStack() as caches:
+            plan = with_decoder_rate(model, settings)
             teacher = Teacher(model, settings) if settings.teacher else None
             samples = _cached_samples(model, datasets, settings, teacher, folder, caches)
-            for row in run_epochs(model, samples, settings, state, folder, teacher):
+            for row in run_epochs(model, samples, plan, state, folder, teacher):
                 write_csv(folder / "history.csv", state.history)
                 say(epoch_line(row, settings.epochs))
     best, scores = write_report(folder, datasets, state.history, settings)

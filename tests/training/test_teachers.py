@@ -113,6 +113,7 @@ def test_a_live_teacher_says_what_a_cached_one_does(frozen_vit, samples, tmp_pat
 
 def test_a_live_run_leaves_a_frozen_encoder_alone(frozen_vit, boat_set, tmp_path):
     run = kw.train(boat_set, tmp_path, model=frozen_vit, teacher=frozen_vit, live=True, epochs=1)
+    assert run.history[0]["learning_rate"] > 1e-3
     for name, same in (("encoder_block_2", True), ("decoder_14_conv", False)):
         layers = (model.get_layer(name) for model in (kw.load_keras(frozen_vit), run.model))
         assert np.array_equal(*(layer.get_weights()[-1] for layer in layers)) == same
