@@ -48,7 +48,7 @@ TAUGHT = replace(
     encoder_rate=0.4,
     weight_decay=0.03,
 )
-# Green in water-bodies is mostly water. six-band, shown in true colour, has fields and forests.
+# six-band, shown in true colour, adds landscapes that the first stage gets badly wrong.
 WIDENED = kw.TrainingSettings(
     size=(192, 192),
     epochs=3,

@@ -108,7 +108,8 @@ def grad_cam(
     if any(part.compute_dtype != "float32" for part in network.layers):
         network = rebuild(network)  # small gradients vanish in 16 bits
     card = card_of(network)
-    prediction = Segmenter(card, KerasRuntime(network, eager=True)).predict(source)
+    runtime = KerasRuntime(network, eager=card.fit == "resize")  # one call, not one for each tile
+    prediction = Segmenter(card, runtime).predict(source)
 
     chosen = (
         prediction.mask == (target == "water")

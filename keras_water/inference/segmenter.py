@@ -78,7 +78,7 @@ class Segmenter:
         elif not isinstance(picture, np.ndarray):
             pixels, valid = read_photo(Path(picture))
         elif self.card.values == "reflectance" and picture.ndim == 3 and picture.dtype.kind == "f":
-            finite = np.isfinite(picture).min(axis=-1, keepdims=True)
+            finite = np.asarray(np.isfinite(picture).all(axis=-1, keepdims=True))
             pixels, valid = np.where(finite, picture, 0).astype(np.float32), finite[..., 0]
         elif picture.ndim == 3 and picture.shape[2] == len(self.card.bands) not in (1, 3):
             pixels, valid = picture, None

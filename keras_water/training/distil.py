@@ -23,6 +23,7 @@ from keras_water.models.runtime import sigmoid
 from keras_water.models.storage import load_keras
 from keras_water.progress import progress_bar
 from keras_water.training.live_teacher import LiveTeacher
+from keras_water.training.losses import blend
 from keras_water.training.samples import Sample, SampleCache, cut_samples
 from keras_water.training.settings import TrainingSettings
 
@@ -36,7 +37,7 @@ def hinted_layer(model: keras.Model) -> keras.Layer:
     return model.get_layer(architecture(card_of(model).architecture).explain_layer)
 
 
-def _with_features(teacher: keras.Model) -> keras.Model:
+def _logits_and_features(teacher: keras.Model) -> keras.Model:
     marked = [layer for layer in teacher.layers if layer.name == FEATURES_LAYER]
     layer = marked[0] if marked else hinted_layer(teacher)
     return keras.Model(teacher.inputs[0], [teacher.outputs[0], layer.output])
@@ -50,7 +51,7 @@ class Teacher:
         self._projection: tuple[Array, Array] | None = None
         if settings.feature_weight or settings.live:
             self._model = load_keras(str(settings.teacher))
-            self._both = _with_features(self._model)
+            self._both = _logits_and_features(self._model)
             self._hint_size: Size = tuple(hinted_layer(student).output.shape[1:3])
             self._segmenter: Segmenter = load(self._model)
         else:
@@ -71,7 +72,7 @@ class Teacher:
 
     def live(self, policy: str) -> LiveTeacher:
         """This teacher as a layer of the training step, in that step's precision."""
-        model = _with_features(rebuild(self._model, policy=policy))
+        model = _logits_and_features(rebuild(self._model, policy=policy))
         return LiveTeacher(model, self._projection, self._hint_size)
 
     def teach(self, samples: SampleCache, folder: Path) -> SampleCache:
@@ -81,6 +82,8 @@ class Teacher:
         """
         if self.settings.feature_weight:
             self._fit_projection(samples)
+        if self.settings.live and not self.settings.unlabelled:
+            return samples
 
         def labelled(name: str, numbers: range) -> Iterator[Sample]:
             with progress_bar(f"teaching {name}", len(numbers)) as advance:
@@ -109,7 +112,7 @@ class Teacher:
             mean, axes = self._projection
             hints = [resize((features - mean) @ axes, self._hint_size).astype(np.float16)]
         water, counted = target[..., 0], target[..., 1]
-        water = np.rint((1 - share) * water + share * probability * counted).astype(np.uint8)
+        water = np.rint(blend(water, counted, probability, share)).astype(np.uint8)
         return pixels, np.dstack([water, counted]), *hints
 
     def _look(self, pixels: Array) -> tuple[Array, Array]:

@@ -22,15 +22,19 @@ _DECODER_RATE = 3e-3
 
 
 def has_frozen_encoder(model: keras.Model, settings: TrainingSettings) -> bool:
-    """Whether the model marks where its encoder ends, and all before that can run just once."""
+    """Whether the model marks where its encoder ends, and nothing before that will be trained."""
     marked = any(layer.name == FEATURES_LAYER for layer in model.layers)
-    once = not (settings.frozen_share or settings.live)
-    return marked and once and not _encoder(model).trainable_weights
+    return marked and not settings.frozen_share and not _encoder(model).trainable_weights
+
+
+def caches_features(model: keras.Model, settings: TrainingSettings) -> bool:
+    """Whether the encoder runs once before training, and not in each step."""
+    return not settings.live and has_frozen_encoder(model, settings)
 
 
 def with_decoder_rate(model: keras.Model, settings: TrainingSettings) -> TrainingSettings:
     """A decoder that learns alone has no encoder to spoil, so its default rate is higher."""
-    if settings.learning_rate or not has_frozen_encoder(model, replace(settings, live=False)):
+    if settings.learning_rate or not has_frozen_encoder(model, settings):
         return settings
     return replace(settings, learning_rate=_DECODER_RATE)
 

@@ -12,10 +12,10 @@ from keras_water.models.registry import ENCODER_PREFIX
 from keras_water.training.augment import augment, move_along
 from keras_water.training.devices import Hardware
 from keras_water.training.distil import hinted_layer
-from keras_water.training.frozen import decoder_of, has_frozen_encoder
+from keras_water.training.frozen import caches_features, decoder_of
 from keras_water.training.live_teacher import LiveTeacher
 from keras_water.training.loss_scale import SharedLossScale
-from keras_water.training.losses import segmentation_loss
+from keras_water.training.losses import blend, segmentation_loss
 from keras_water.training.schedules import make_optimizer
 from keras_water.training.settings import TrainingSettings
 
@@ -41,8 +41,8 @@ class Learner(keras.Model):
         hints = [move_along(maps, draws, augmentation) for maps in features]
         if self.teacher is not None:
             probability, *hints = self.teacher(pixels)
-            (water, counted), share = ops.split(target, 2, axis=-1), self.settings.teacher_share
-            water = (1 - share) * water + share * probability * counted
+            water, counted = ops.split(target, 2, axis=-1)
+            water = blend(water, counted, probability, self.settings.teacher_share)
             target = ops.concatenate([water, counted], axis=-1)
         if not hints:
             return self.model(pixels, training=training), target
@@ -70,8 +70,8 @@ class Learner(keras.Model):
 
 
 def trained_part(model: keras.Model, settings: TrainingSettings) -> keras.Model:
-    """The model, or its decoder alone if its encoder is frozen for good."""
-    return decoder_of(model) if has_frozen_encoder(model, settings) else model
+    """The model, or its decoder alone if its encoder's features are cached."""
+    return decoder_of(model) if caches_features(model, settings) else model
 
 
 def training_copy(

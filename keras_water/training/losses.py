@@ -5,6 +5,11 @@ from keras import ops
 from keras_water.arrays import Tensor
 
 
+def blend(water: Tensor, counted: Tensor, probability: Tensor, share: float) -> Tensor:
+    """A target's water, with this share of it taken from a teacher's probability."""
+    return (1 - share) * water + share * probability * counted
+
+
 def segmentation_loss(logits: Tensor, target: Tensor, dice_weight: float) -> Tensor:
     """Cross-entropy plus `dice_weight` times the Dice loss, both pooled over the batch.
 

@@ -21,7 +21,7 @@ from keras_water.progress import say
 from keras_water.records import suggestion
 from keras_water.training.checkpoint import Checkpoint
 from keras_water.training.distil import UNLABELLED, Teacher
-from keras_water.training.frozen import has_frozen_encoder, with_decoder_rate, with_features
+from keras_water.training.frozen import caches_features, with_decoder_rate, with_features
 from keras_water.training.loop import CHECKPOINT_FILE, MODEL_FILE, run_epochs
 from keras_water.training.report import epoch_line, write_report
 from keras_water.training.samples import SampleCache, read_samples
@@ -118,7 +118,7 @@ def _cached_samples(
     caches: ExitStack,
 ) -> tuple[SampleCache, SampleCache]:
     """The training and validation samples, with all that is computed only once."""
-    frozen = has_frozen_encoder(model, settings)
+    frozen = caches_features(model, settings)
     if frozen and settings.feature_weight:
         raise UsageError("feature_weight needs a student whose encoder is trained; set it to 0")
 
