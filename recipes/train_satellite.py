@@ -73,8 +73,8 @@ RECIPE = PresetRecipe(
         "ground_resolution_m": (1.0, 30.0),
         "notes": (
             NOMINAL_RESOLUTION,
-            "It misses narrow dark canals and water under haze. Most of its labels are thresholded "
-            "NDWI, and some of those call snow, cloud or shadow water.",
+            "It misses near-black open sea among clouds, narrow dark canals and water under haze. "
+            "Most of its labels are thresholded NDWI; some call snow, cloud or shadow water.",
         ),
     },
     pretraining=(IMAGENET, DINOV2),
