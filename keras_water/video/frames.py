@@ -1,6 +1,6 @@
 """Frames from video files and from folders of photos."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -139,13 +139,13 @@ def _upright(frame: Any, orientation: int) -> Array:
     return turned(frame.to_ndarray(format="rgb24", threads=1), orientation)
 
 
-def file_frames(path: Path) -> Iterator[Frame]:
+def file_frames(path: Path) -> Generator[Frame, None, None]:
     """Every frame of a video file."""
     import av
 
     try:
         # Handing over the open file keeps its name from being read as a URL.
-        with path.open("rb") as file, av.open(file, metadata_errors="replace") as container:
+        with path.open("rb") as file, av.open(file, "r") as container:
             yield from decoded_frames(container, path)
     except (av.FFmpegError, OSError) as error:
         raise InputError(

@@ -59,3 +59,13 @@ def test_masks_are_saved_replaced_and_never_taken_as_inputs(blue_finder, tmp_pat
     kw.predict(tmp_path, tmp_path, blue_finder, video=kw.VideoOptions(max_frames=2, **options))
     assert sorted((tmp_path / "a_masks").iterdir()) == masks[:2]
     assert [(row["frames"], "endings" in row) for row in summary(tmp_path)] == [("2", False)]
+
+
+def test_a_title_that_is_not_unicode_does_not_stop_a_video(tmp_path):
+    with av.open(str(path := tmp_path / "a.mp4"), "w") as file:
+        file.metadata["title"] = "Rh?ne"
+        stream = file.add_stream("mpeg4", 10, width=64, height=48)
+        file.mux(stream.encode(av.VideoFrame.from_ndarray(paint(horizon(9, (48, 64))), "rgb24")))
+        file.mux(stream.encode())
+    path.write_bytes(path.read_bytes().replace(b"Rh?ne", "Rhône".encode("latin-1")))
+    assert len(list(file_frames(path))) == 1
