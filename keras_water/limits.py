@@ -15,3 +15,6 @@ MAX_LIST_BYTES = 64 << 20  # a split list, or one picture's YOLO labels
 MAX_SPECTRA_BYTES = 64 << 20
 MAX_METADATA_BYTES = 64 << 20  # a product's metadata, or a file of STAC items
 MAX_CATALOGUE_ITEMS = 10_000
+MAX_STROKE_POINTS = 10_000
+MAX_DRAFTS = 10_000  # pictures in one set of drafts
+MAX_UPLOAD_BYTES = 1 << 30

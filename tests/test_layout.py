@@ -20,7 +20,9 @@ ROWS = [
     {"models"},
     {"export", "explain"},
     {"training"},
+    {"teaching"},
     {"tasks"},
+    {"page"},
     {"cli"},
 ]
 KERAS_FOLDERS = {"losses", "metrics", "layers", "models", "export", "explain", "training"}

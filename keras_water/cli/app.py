@@ -15,15 +15,17 @@ from keras_water.cli.evaluate import evaluate, sample
 from keras_water.cli.explain import explain
 from keras_water.cli.export import export
 from keras_water.cli.inspect import inspect
+from keras_water.cli.label import label, page
 from keras_water.cli.models import models
 from keras_water.cli.predict import predict
 from keras_water.cli.signatures import keygen, sign, verify
 from keras_water.cli.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (predict, change, flood, inspect, train, compare, evaluate, sample, explain, export):
+for command in (predict, change, flood, label, inspect, train, compare, evaluate, sample, explain):
     app.command(cls=FloodCommand if command is flood else None)(command)
-for other in (keygen, sign, verify, benchmark, models):
+app.command("app")(page)
+for other in (export, keygen, sign, verify, benchmark, models):
     app.command()(other)
 
 

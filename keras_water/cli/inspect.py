@@ -36,6 +36,8 @@ def inspect(
         ", ".join(f"{n} {key}" for key, n in report[part].items()) for part in ("splits", "sizes")
     )
     print(f"{report['name']}: {report['pairs']} pairs ({splits}), {report['usable_pairs']} usable")
+    if report["drafts"]:
+        print(f"drafts: {report['drafts']}, which nobody has corrected or accepted")
     print(f"bands: {', '.join(report['bands'])}\nlabels: {report['labels']}\nsizes: {sizes}")
     print(
         f"water: {report['water_fraction']:.1%} of the pixels that count; "

@@ -128,11 +128,11 @@ def files_of(sets: Sequence["Dataset"]) -> list[Path]:
 def print_run(run: "Run") -> None:
     """Prints a run's scores, and where its model is."""
     keys = ("pairs", "water_iou", "miou", "precision", "recall")
-    print_table(
-        [
-            {"split": name, **{k: row[k] for k in keys}}
-            | {f"{kind}_iou": iou for kind, iou in row.get("class_iou", {}).items()}
-            for name, row in run.scores.items()
-        ]
-    )
+    rows = [
+        {"split": name, **{k: row[k] for k in keys}}
+        | {f"{kind}_iou": iou for kind, iou in row.get("class_iou", {}).items()}
+        for name, row in run.scores.items()
+    ]
+    if rows:
+        print_table(rows)
     print(f"wrote {run.model_path}")

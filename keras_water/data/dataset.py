@@ -14,6 +14,7 @@ from keras_water.values import PICTURE
 SPLITS = ("train", "val", "test")
 UNSPLIT = "all"
 UNSOUND = "cannot be split soundly"  # how each `doubt` begins
+ACCEPT_SOME = "a draft is not the truth, so first correct or accept a few"
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,16 @@ class Dataset:
         if self.keepalive:
             return Path(self.name)
         return Path(os.path.commonpath([pair.image.absolute().parent for pair in self.pairs]))
+
+    @property
+    def drafts(self) -> list[Pair]:
+        """The pairs whose labels nobody has accepted."""
+        return [pair for pair in self.pairs if pair.is_draft]
+
+    def without_drafts(self) -> "Dataset":
+        """The set with only the labels that may be scored on."""
+        splits = {name: [p for p in held if not p.is_draft] for name, held in self.splits.items()}
+        return replace(self, splits={name: held for name, held in splits.items() if held})
 
     def for_card(self, card: ModelCard, needs_scale: bool = True) -> "Dataset":
         """The set with its rasters read in the bands and values that a model takes."""

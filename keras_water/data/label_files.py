@@ -4,7 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from keras_water.data.coco import read_coco
@@ -128,7 +128,8 @@ def _add_listed(
     found: Labelled, listings: dict[Path, dict[str, Drawing]], pictures: Sequence[Path]
 ) -> None:
     by_name: dict[str, list[Path]] = defaultdict(list)
-    for path in pictures:
+    drafted = {image: own for image, own in found.drawings.items() if own.drafted}
+    for path in (*pictures, *drafted):
         by_name[_as_uploaded(path.name)].append(path)
     masked = {_as_uploaded(image.name) for image in found.files}
     for listing, drawings in listings.items():
@@ -136,6 +137,16 @@ def _add_listed(
             parts = PureWindowsPath(name).parts  # reads both kinds of slash
             key = _as_uploaded(parts[-1]) if parts else ""
             if image := _the_one(by_name.get(key, []), parts, listing):
+                if own := drafted.get(image):  # another tool gives back the drafts too
+                    drawing = replace(drawing, upright=True)
+                    if drawing.digest in {own.digest, *own.drafted}:
+                        continue
+                    if not own.is_unchanged:
+                        both = f"{listing.as_posix()} and {found.files[image].as_posix()}"
+                        found.report(
+                            "two_masks", image, f"{both} both correct it; the last is used"
+                        )
+                        continue
                 found.files[image], found.drawings[image] = listing, drawing
             elif name and key not in masked:
                 found.report("orphan_mask", listing, f"lists {name}")

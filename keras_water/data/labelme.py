@@ -11,11 +11,19 @@ from PIL import Image
 from keras_water.arrays import Array, Size
 from keras_water.data.outlines import Drawing, Shape, rectangle, stated_size, unit_circle
 
+# labelme keeps a key that it does not know, and shows a flag as a box to tick.
+DRAFT_KEY, ACCEPTED_FLAG = "keras_water", "accepted"
+
 
 def read_labelme(content: dict[str, Any]) -> Drawing:
     """The shapes that have an area."""
     size = stated_size(content.get("imageHeight"), content.get("imageWidth"))
-    return Drawing(size, tuple(filter(None, map(_shape, content["shapes"]))))
+    return Drawing(
+        size,
+        tuple(filter(None, map(_shape, content["shapes"]))),
+        drafted=tuple(content.get(DRAFT_KEY, {}).get("drafted", ())),
+        ticked=bool((content.get("flags") or {}).get(ACCEPTED_FLAG)),
+    )
 
 
 def _shape(shape: dict[str, Any]) -> Shape | None:

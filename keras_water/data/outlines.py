@@ -1,5 +1,6 @@
 """Labels drawn as named shapes over a picture, whichever tool saved them."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -43,12 +44,35 @@ class Drawing:
         size: The size that they were drawn at, if the file says.
         relative: Whether corners are shares of the width and height, rather than pixels.
         upright: Whether the tool is known to show a photo as its EXIF tag turns it.
+        drafted: The digests of the shapes that a model has drawn for this picture, the latest last.
+        ticked: Whether someone has said that the shapes are right.
     """
 
     size: Size | None
     shapes: tuple[Shape, ...]
     relative: bool = False
     upright: bool = True
+    drafted: tuple[str, ...] = ()
+    ticked: bool = False
+
+    @property
+    def digest(self) -> str:
+        """The same for the same shapes, in whatever order a tool has saved them."""
+        shapes = sorted(
+            (shape.name, [] if callable(shape.outline) else np.rint(shape.outline * 10).tolist())
+            for shape in self.shapes
+        )
+        return hashlib.sha256(ascii(shapes).encode()).hexdigest()[:16]
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether its shapes are as a model last drew them."""
+        return bool(self.drafted) and self.digest == self.drafted[-1]
+
+    @property
+    def is_draft(self) -> bool:
+        """Whether a model drew it, and nobody has changed or accepted it since."""
+        return self.is_unchanged and not self.ticked
 
     def labels(
         self,

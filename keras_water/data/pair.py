@@ -80,6 +80,11 @@ class Pair:
         return self.mask.suffix.lower() in VECTOR_SUFFIXES
 
     @property
+    def is_draft(self) -> bool:
+        """Whether its labels are a model's, which may be learnt from but never scored on."""
+        return bool(self.drawing and self.drawing.is_draft)
+
+    @property
     def size_bytes(self) -> int:
         """The size of the picture's file."""
         return self.image.stat().st_size

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from keras_water.card import SplitDigests
-from keras_water.data.dataset import SPLITS, UNSOUND, UNSPLIT, Dataset, Problem
+from keras_water.data.dataset import ACCEPT_SOME, SPLITS, UNSOUND, UNSPLIT, Dataset, Problem
 from keras_water.data.digests import splits_in
 from keras_water.data.pair import Pair
 from keras_water.data.splits import divide, leakage, uneven_shares
@@ -86,13 +86,20 @@ def with_splits(
     """Keeps the splits that exist. Others are drawn in these shares; a tiny set gets no test.
 
     A picture that the starting model knows, by its `earlier` digests, is drawn as it was then.
+    Drafts join the training split.
     """
-    validated = any({"train", "val"} <= checked.dataset.splits.keys() for checked in sets)
+    accepted = [replace(checked, dataset=checked.dataset.without_drafts()) for checked in sets]
+    validated = any({"train", "val"} <= checked.dataset.splits.keys() for checked in accepted)
     result = [
         checked.dataset
         if "train" in checked.dataset.splits and (validated or "val" in checked.dataset.splits)
         else _drawn(checked, seed, shares, earlier)
-        for checked in sets
+        for checked in accepted
+    ]
+    validated = any("val" in dataset.splits for dataset in result)
+    result = [
+        _with_drafts(dataset, checked, seed, validated)
+        for dataset, checked in zip(result, sets, strict=True)
     ]
     names = ", ".join(dataset.name for dataset in result)
     if not all(any(split in dataset.splits for dataset in result) for split in ("train", "val")):
@@ -106,6 +113,21 @@ def with_splits(
             if not any(pair.share or checked.looks[pair].water for pair in pairs):
                 say(f"{dataset.name}: its {split} split holds no water{_IF_DRY.get(split, '')}")
     return result
+
+
+def _with_drafts(dataset: Dataset, whole: Checked, seed: int, validated: bool) -> Dataset:
+    """If nothing else can validate the run, some drafts give it a loss, but no score."""
+    if not (drafts := whole.dataset.drafts):
+        return dataset
+    splits = {"train": [], **dataset.splits}
+    if validated or len(drafts) < 2:
+        say(f"{dataset.name}: its {len(drafts)} drafts are trained on, and not scored")
+    else:
+        say(f"{dataset.name}: this run gets no scores; {ACCEPT_SOME}")
+        drafts, splits["val"] = divide(drafts, whole.looks, (0.85, 0.15), seed, 2)
+    splits["train"] = [*splits["train"], *drafts]
+    cause = leakage(list(splits.values()), whole.looks) if validated else ""
+    return replace(dataset, splits=splits, doubt=dataset.doubt or _doubt(cause))
 
 
 def _drawn(
@@ -169,15 +191,19 @@ def fold_splits(sets: Sequence[Checked], folds: int, seed: int) -> list[list[Dat
     runs: list[list[Checked]] = [[] for _ in range(folds)]
     for checked in sets:
         dataset = checked.dataset
-        pool = [
-            pair for split, pairs in dataset.splits.items() if split != "test" for pair in pairs
-        ]
+        accepted = dataset.without_drafts().splits
+        pool = [pair for split, pairs in accepted.items() if split != "test" for pair in pairs]
         if len(pool) < 2 * folds:
-            raise InputError(f"{dataset.name}: {folds} folds need at least {2 * folds} pairs")
+            raise InputError(
+                f"{dataset.name}: {folds} folds need at least {2 * folds} pairs"
+                + ", not counting drafts" * bool(dataset.drafts)
+            )
         sides = divide(pool, checked.looks, [1 / folds] * folds, seed, least=folds)
         dataset = replace(dataset, doubt=_doubt(leakage(sides, checked.looks)))
         for run, held in zip(runs, sides, strict=True):
-            rest = [pair for side in sides if side is not held for pair in side]
+            rest = [
+                pair for side in sides if side is not held for pair in side
+            ] + checked.dataset.drafts
             run.append(
                 replace(checked, dataset=replace(dataset, splits={"train": rest, "test": held}))
             )

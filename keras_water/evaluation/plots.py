@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from keras_water.arrays import Array
 from keras_water.data.pair import Pair
 from keras_water.runtime.drawing import displayable, error_map, overlay
-from keras_water.runtime.preprocess import resize
+from keras_water.runtime.preprocess import resize, within
 from keras_water.runtime.segmenter import Segmenter
 
 
@@ -37,8 +37,7 @@ _PANEL_SIDE = 480
 
 def panel_sized(pair: Pair, pixels: Array, *masks: Array) -> list[Array]:
     """A pair's picture in RGB, and masks of it, small enough for a figure."""
-    scale = min(1.0, _PANEL_SIDE / max(pixels.shape[:2]))
-    height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
+    height, width = within(pixels.shape, _PANEL_SIDE)
     small = [
         cv2.resize(mask.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
         for mask in masks

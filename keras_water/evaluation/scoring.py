@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from keras_water.arrays import IGNORE, LAND, NAMED, WATER, Array
+from keras_water.data.dataset import ACCEPT_SOME
 from keras_water.data.other_masks import OtherMasks
 from keras_water.data.pair import Pair
 from keras_water.errors import InputError
@@ -97,6 +98,8 @@ def _pooled(
     threads: int,
     class_names: Sequence[str] = (),
 ) -> Evaluation:
+    if draft := next((pair for pair in pairs if pair.is_draft), None):
+        raise InputError(f"{draft.mask}: cannot be scored on; {ACCEPT_SOME}")
     total, dry, classes = Tally(), Tally(), np.zeros((*_CONSTANT_GRID, 2))
     pictures, failed, line_error, columns = [], [], 0.0, 0
     named = np.zeros((len(class_names) + 1, len(class_names)), np.int64)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from keras_water.arrays import Array
 from keras_water.files.figures import Panel, picture_grid
 from keras_water.runtime.drawing import FALSE_WATER_COLOUR, MISSED_WATER_COLOUR, overlay, tint
-from keras_water.runtime.preprocess import resize
+from keras_water.runtime.preprocess import resize, within
 
 Row = tuple[str, str, Array, Mapping[str, Array]]  # a name, its target, its pixels, the evidence
 _SIDE, _PANEL_INCHES, _BAR_INCHES = 640, 4, 1.0
@@ -25,8 +25,7 @@ def scaled(values: Array) -> Array:
 
 def evidence_figure(picture: Array, mask: Array, rows: Sequence[Row]) -> Figure:
     """A row of panels for each thing that is explained, beside one colour bar."""
-    scale = min(1.0, _SIDE / max(mask.shape))
-    size = max(1, round(mask.shape[0] * scale)), max(1, round(mask.shape[1] * scale))
+    size = within(mask.shape, _SIDE)
     picture, colours = resize(picture, size), ScalarMappable(Normalize(-1, 1), "RdBu_r")
     grey = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     water = overlay(picture, resize(mask.astype(np.float32), size) > 0.5)

@@ -68,7 +68,10 @@ def _sample(picture: Pair | Path, card: ModelCard, random: np.random.Generator) 
     if isinstance(picture, Pair):
         tiles = list(cut_samples(*picture.read(), card, picture.image))
         chosen = random.permutation(len(tiles))[:1]
-        return [(tiles[index][0], target_labels(tiles[index][1])) for index in chosen]
+        return [
+            (tiles[index][0], None if picture.is_draft else target_labels(tiles[index][1]))
+            for index in chosen
+        ]
     pixels = prepare(read_photo(picture)[0], card)
     height, width = card.size
     top, left = (random.integers(max(1, pixels.shape[n] - card.size[n])) for n in (0, 1))

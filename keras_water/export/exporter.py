@@ -98,7 +98,7 @@ def export_model(
             f"{output}: export writes no {output.suffix} files; name a .tflite, .onnx or folder"
         )
     format = format or _FILES.get(output.suffix.lower(), "saved_model")
-    _check_request(output, format, precision, bool(data))
+    check_request(output, format, precision, bool(data))
     check_size(size)
     origin = model_path(model) if isinstance(model, str | os.PathLike) else None
     source = rebuild(load_keras(model), size)
@@ -154,7 +154,8 @@ def _memory_bytes() -> float:
     return min(limits)
 
 
-def _check_request(output: Path, format: str, precision: str, has_data: bool) -> None:
+def check_request(output: Path, format: str, precision: str, has_data: bool) -> None:
+    """Refuses, before any work, an export that could not be written."""
     if format not in get_args(Format) or precision not in get_args(Precision):
         raise UsageError(f"choose from {get_args(Format)} and {get_args(Precision)}")
     if keras.backend.backend() != "tensorflow":

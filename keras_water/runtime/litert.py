@@ -138,6 +138,10 @@ class LiteRuntime:
 
     def __call__(self, pixels: Array, threads: int) -> Array:
         features = [self.encoder(pixels, threads=threads)] if self.encoder else []
+        return self.decode(pixels, features, threads)
+
+    def decode(self, pixels: Array, features: list[Array], threads: int) -> Array:
+        """The probabilities, given what any `encoder` made of these pixels."""
         output = self._graph(pixels, *features, threads=threads)
         if output.shape != (*self.card.size, self.card.logits):
             raise ModelError(f"{self._graph.path}: its output is not what its card says")

@@ -35,12 +35,15 @@ def pad(pixels: Array, size: Size) -> Array:
     return np.pad(pixels, missing[: pixels.ndim], mode="symmetric")
 
 
+def within(shape: tuple[int, ...], longest: float) -> Size:
+    """This shape's height and width, scaled down if either is over `longest`."""
+    scale = min(1.0, longest / max(shape[:2]))
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
 def working_size(shape: tuple[int, ...], card: ModelCard) -> Size:
     """The size at which the model sees a picture of this shape."""
-    if card.fit == "resize":
-        return card.size
-    scale = min(1.0, (card.max_side or np.inf) / max(shape[:2]))
-    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+    return card.size if card.fit == "resize" else within(shape, card.max_side or np.inf)
 
 
 def prepare(pixels: Array, card: ModelCard) -> Array:

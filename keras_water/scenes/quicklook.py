@@ -55,6 +55,14 @@ class QuickLook:
         return _with_legend(canvas.repeat(zoom, axis=0).repeat(zoom, axis=1))
 
 
+def place_in_scene(
+    picture: tuple[int, ...], scene: Size, across: float, down: float
+) -> tuple[float, float]:
+    """Turns shares of a quick-look of this shape, with its legend, into shares of its scene."""
+    height = picture[0] - _LEGEND_SIZE[1]
+    return across * picture[1] / (height * scene[1] / scene[0]), down * picture[0] / height
+
+
 def _with_legend(canvas: Array) -> Array:
     height, width = canvas.shape[:2]
     page = Image.new("RGB", (max(width, _LEGEND_SIZE[0]), height + _LEGEND_SIZE[1]), "white")

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from keras_water.arrays import StrPath
-from keras_water.data.dataset import UNSOUND, Dataset, Source
+from keras_water.data.dataset import ACCEPT_SOME, UNSOUND, Dataset, Source
 from keras_water.data.opening import open_dataset
 from keras_water.data.other_masks import OtherMasks
 from keras_water.data.pair import Pair
 from keras_water.data.record import with_recorded_splits
-from keras_water.errors import UsageError
+from keras_water.errors import InputError, UsageError
 from keras_water.evaluation.conditions import CONDITIONS, under_condition
 from keras_water.evaluation.plots import case_panels, mask_panels
 from keras_water.evaluation.scoring import Evaluation, score_masks, score_pairs
@@ -27,6 +27,15 @@ from keras_water.scenes.methods import choose_method
 
 _WORST_CASES = 6
 _UNCLEAR = ("unmatched_entry", "empty_list", "two_splits", "two_masks")
+
+
+def _accepted(dataset: Dataset) -> Dataset:
+    if not (drafts := len(dataset.drafts)):
+        return dataset
+    if drafts == len(dataset.pairs):
+        raise InputError(f"{dataset.name}: all its {drafts} masks are drafts; {ACCEPT_SOME}")
+    say(f"{drafts} drafts are not scored")
+    return dataset.without_drafts()
 
 
 def _held_out(dataset: Dataset, split: str | None) -> tuple[str, list[Pair]]:
@@ -89,7 +98,7 @@ def evaluate(
     refuse_options("applies only to a map", aoi=aoi)
     if not Path(masks).is_dir():
         raise UsageError(f"--masks {place_of(masks)}: for a labelled set, give a folder of masks")
-    dataset = open_dataset(data, water, ignore)
+    dataset = _accepted(open_dataset(data, water, ignore))
     split, pairs = _held_out(dataset, split)
     found = OtherMasks(Path(masks), pairs, dataset, None if map_water is None else str(map_water))
     say(f"{masks}: {found.encoding}")
@@ -130,7 +139,8 @@ def _evaluate_model(
     ignore: str | int | None,
 ) -> Evaluation:
     named = None if model is None else load(model, threads)
-    opened = open_dataset(data, water, ignore, classes=named.card.classes if named else None)
+    classes = named.card.classes if named else None
+    opened = _accepted(open_dataset(data, water, ignore, classes=classes))
     segmenter = named or load(choose_method(opened.pairs[0].scene).model, threads)
     dataset = with_recorded_splits(opened, segmenter.path, segmenter.card.splits)
     doubts = [] if dataset is opened else [n for n in segmenter.card.notes if UNSOUND in n]

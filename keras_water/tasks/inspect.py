@@ -42,6 +42,7 @@ def inspect(data: Source, output: StrPath | None = None) -> dict[str, Any]:
         "name": dataset.name,
         "pairs": len(dataset.pairs),
         "usable_pairs": len(looks),
+        "drafts": len(dataset.drafts),
         "splits": {split: len(pairs) for split, pairs in dataset.splits.items()},
         "bands": list(dataset.bands),
         "labels": dataset.labelling,

@@ -13,7 +13,7 @@ from keras_water.arrays import Array, Size
 from keras_water.augmentation import Augmentation
 from keras_water.card import Fit, ModelCard
 from keras_water.data.classes import parse_classes
-from keras_water.data.dataset import SPLITS, Dataset, Source
+from keras_water.data.dataset import ACCEPT_SOME, SPLITS, Dataset, Source
 from keras_water.data.preparation import with_splits
 from keras_water.data.samples import read_samples
 from keras_water.errors import InputError, UsageError
@@ -71,11 +71,13 @@ def tf_dataset(
     settings = TrainingSettings().changed(given)
 
     sets = checked_sets(data, settings)
-    datasets = [checked.dataset for checked in sets]
+    datasets = [checked.dataset.without_drafts() for checked in sets]
     if split != "test" or not all(split in dataset.splits for dataset in datasets):
         datasets = with_splits(sets, seed, settings.shares, card.splits if card else None)
     card = card or _card_for(datasets, settings)
     held = {d.name: d.for_card(card).splits.get(split, []) for d in datasets}
+    if split != "train" and any(pair.is_draft for pairs in held.values() for pair in pairs):
+        raise InputError(f"{', '.join(held)}: has only drafts for a {split} split; {ACCEPT_SOME}")
     cut = {name: read_samples(name, pairs, card, split != "train") for name, pairs in held.items()}
     samples = SampleCache(cut, Path(tempfile.gettempdir()))
     if not len(samples):

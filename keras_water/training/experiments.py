@@ -11,7 +11,7 @@ from scipy import stats
 
 from keras_water.arrays import WATER, StrPath
 from keras_water.card import SplitDigests
-from keras_water.data.dataset import Dataset, Source
+from keras_water.data.dataset import ACCEPT_SOME, Dataset, Source
 from keras_water.data.pair import Pair
 from keras_water.data.preparation import fold_splits, with_splits
 from keras_water.errors import InputError
@@ -144,6 +144,8 @@ def compare(
         splits = [
             with_splits(sets, shared.seed, shared.shares, starting_digests(shared, shared_own))
         ]
+    if any(pair.is_draft for data in splits[0] for pair in data.splits.get("val", [])):
+        raise InputError(f"there is nothing to compare the models on; {ACCEPT_SOME}")
     split = "test" if shared.score_test and any("test" in d.splits for d in splits[0]) else "val"
     rows: list[Row] = []
     figure: dict[str, list[Panel]] = {}

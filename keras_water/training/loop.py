@@ -40,6 +40,7 @@ def run_epochs(
     teacher: Teacher | None,
     composer: Composer | None,
     own: Own,
+    scored: bool,
 ) -> Iterator[dict[str, Any]]:
     """Trains on from `state` with (training, validation) samples. Yields each epoch's row."""
     training, validation = samples
@@ -94,7 +95,7 @@ def run_epochs(
             part.set_weights(learning.get_weights())
             row = {"epoch": epoch + 1, "learning_rate": rate, "loss": loss}
             audience.begin_validation()
-            row |= validate(part, validation, settings, own.loss)
+            row |= validate(part, validation, settings, own.loss, scored)
             row["seconds"] = time.perf_counter() - started
             audience.end_epoch(row)
             state.weights = worker.get_weights()

@@ -50,7 +50,7 @@ def write_report(
     for dataset in datasets:
         tested = unseen_tests(dataset, digests) if settings.score_test else []
         for split, held in (("val", dataset.splits.get("val")), ("test", tested)):
-            if held:
+            if held and not any(pair.is_draft for pair in held):
                 doubt = {"doubt": dataset.doubt} if dataset.doubt else {}
                 scores[f"{dataset.name}/{split}"] = score_pairs(segmenter, held).scores | doubt
     headlines = {

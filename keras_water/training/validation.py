@@ -19,9 +19,16 @@ from keras_water.training.settings import TrainingSettings
 
 
 def validate(
-    model: keras.Model, samples: SampleCache, settings: TrainingSettings, own_loss: Any = None
+    model: keras.Model,
+    samples: SampleCache,
+    settings: TrainingSettings,
+    own_loss: Any = None,
+    scored: bool = True,
 ) -> dict[str, Any]:
-    """Scores each set by itself and averages them, so that a large set cannot hide a small one."""
+    """Scores each set by itself and averages them, so that a large set cannot hide a small one.
+
+    Samples that are not to be `scored` give only the loss.
+    """
     card = card_of(model)
 
     def score(batch: tuple[Array, Array]) -> tuple[list[float], Tally]:
@@ -41,7 +48,8 @@ def validate(
         for more_losses, more in ordered_map(score, batches):
             losses += more_losses
             tally += more
-        by_set[name] = {"loss": float(np.mean(losses)), **tally.scores()}
+        scores = tally.scores() if scored else dict.fromkeys(tally.scores())
+        by_set[name] = {"loss": float(np.mean(losses)), **scores}
     keys = next(iter(by_set.values()))
     row = {f"val_{key}": mean_of_defined(*(s[key] for s in by_set.values())) for key in keys}
     if len(by_set) > 1:

@@ -1,0 +1,1 @@
+"""The page, on Gradio. It is a thin layer over the Python calls."""

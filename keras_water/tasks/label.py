@@ -1,0 +1,118 @@
+"""`label` and `teach`: from unlabelled photos to a set of drafts, and on to a lesson."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from keras_water.arrays import StrPath
+from keras_water.errors import InputError, UsageError
+from keras_water.files.inputs import Source
+from keras_water.files.output import output_folder
+from keras_water.models.loading import load
+from keras_water.parallel import ordered_map, thread_count
+from keras_water.runtime.presets import PHOTO_MODEL, PRESETS
+from keras_water.scenes.options import SceneOptions
+from keras_water.scenes.sources import gather_sources
+from keras_water.teaching.drafts import IMAGES, Draft, holds_drafts, read_drafts
+from keras_water.teaching.impression import Eye
+from keras_water.teaching.intake import draft_of, take_in
+from keras_water.teaching.lesson import Lesson
+from keras_water.teaching.review import write_lists
+
+TAUGHT = "taught"
+_EVERY_S = 1.0
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """The outcome of `label`: the set, the rows of `review.csv`, and a message for each failure."""
+
+    folder: Path
+    rows: list[dict[str, Any]] = field(repr=False)
+    failed: list[str]
+
+
+def label(
+    inputs: StrPath | Sequence[StrPath],
+    output: StrPath,
+    model: Any = None,
+    *,
+    every_s: float = _EVERY_S,
+    threads: int | None = None,
+) -> Drafts:
+    """Drafts a mask for each picture, in a set that `train`, labelme and CVAT can open.
+
+    Run again, it adds only new pictures. It never replaces what a person has done.
+
+    Args:
+        inputs: Photos, videos, or folders of them.
+        output: The set's folder.
+        model: Anything that `load` takes; by default the best for photos, or the set's own. If
+            one is given, it also redraws the drafts that nobody has touched.
+        every_s: The seconds between the frames that are taken from a video.
+        threads: How many to use.
+    """
+    if not every_s > 0:
+        raise UsageError(f"--every is {every_s}; give a number of seconds above 0")
+    root, threads = Path(output), thread_count(threads)
+    sources = _outside(root, [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs))
+    with output_folder(root):
+        drafts = read_drafts(root)
+        eye = _eye(model, drafts, threads)
+
+        def again(old: Draft) -> Draft:
+            return draft_of(old.image, eye, old.notes.source, earlier=old.notes.drafted)
+
+        untouched = [d for d in drafts.values() if d.status == "draft" and not d.notes.strokes]
+        for draft in ordered_map(again, [] if model is None else untouched, threads):
+            drafts[draft.image.name] = draft
+        failed = take_in(sources, root, drafts, eye, every_s, threads)
+        return Drafts(root, write_lists(root, drafts) if drafts else [], failed)
+
+
+def teach(folder: StrPath, model: Any = None, *, threads: int | None = None) -> Lesson:
+    """Opens a lesson, as it was left.
+
+    Args:
+        folder: A set that `label` wrote; or photos and videos, whose set is `folder/taught`.
+        model: What the strokes correct; by default the preset that drafted the set.
+        threads: How many to use.
+
+    Example:
+        >>> lesson = kw.teach("photos")
+        >>> lesson.paint(lesson.names[0], kw.Stroke(water=False, points=[(0.1, 0.8), (0.3, 0.8)]))
+        >>> lesson.distil("river.tflite")
+    """
+    folder, threads = Path(folder), thread_count(threads)
+    if not folder.is_dir():
+        raise UsageError(f"{folder}: no such folder")
+    root = folder if holds_drafts(folder) else folder / TAUGHT
+    sources = [] if root == folder else _outside(root, [folder])
+    with output_folder(root):
+        drafts = read_drafts(root)
+        eye = _eye(model, drafts, threads)
+        pictures = [source for source in sources if source.kind != "raster"]
+        failed = take_in(pictures, root, drafts, eye, _EVERY_S, threads)
+    if not drafts:
+        raise InputError(failed[0] if failed else f"{folder}: holds no photos or videos")
+    return Lesson(root, drafts, eye, threads)
+
+
+def _outside(root: Path, inputs: Sequence[StrPath]) -> list[Source]:
+    """The inputs, without the set's own pictures."""
+    sources, home = gather_sources(inputs, SceneOptions()), root.resolve()
+    sources = [s for s in sources if not s.path.resolve().is_relative_to(home / IMAGES)]
+    if inside := next((s for s in sources if s.path.resolve().is_relative_to(home)), None):
+        if not holds_drafts(root):
+            raise UsageError(f"{inside.name}: lies in the set; give the set a folder of its own")
+        return [s for s in sources if not s.path.resolve().is_relative_to(home)]
+    return sources
+
+
+def _eye(model: Any, drafts: dict[str, Draft], threads: int) -> Eye:
+    if model is None:
+        used = (draft.notes.model for draft in drafts.values())
+        model = next((name for name in used if name in PRESETS), PHOTO_MODEL)
+    return Eye(load(model, threads).shared_by(threads))
