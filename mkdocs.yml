@@ -57,6 +57,7 @@ nav:
       - start/recipient.md
   - Finding water:
       - photos.md
+      - page.md
       - video.md
       - scenes.md
       - sources.md
@@ -75,6 +76,7 @@ nav:
       - shores.md
       - accuracy.md
   - Making models:
+      - teaching.md
       - data.md
       - training.md
       - keras.md

@@ -42,6 +42,7 @@ def jobs(folder: Path, large: bool, keys: tuple[Path, Path]) -> list[Job]:
         ),
         (f"{side}² scene", ["predict", scenes[0]], lambda o: kw.predict(scenes[0], o)),
         (f"two {side}² scenes", ["change", *scenes], lambda o: kw.change(scenes, o)),
+        (f"{photo_count} photos", ["label", photos], lambda o: kw.label(photos, o)),
         (both, ["inspect", data], lambda o: kw.inspect(data, o)),
         (
             both,

@@ -6,6 +6,7 @@ so a harder case than a scene.
 
 import sys
 from collections import Counter
+from itertools import product
 
 import numpy as np
 
@@ -30,16 +31,16 @@ def main(sets: list[str]) -> None:
     pairs = [pair for name in sets for pair in kw.open_dataset(name).pairs]
     chips = [pair.read()[0].reshape(-1, len(SIX_BANDS)) for pair in pairs]
     rows = []
-    for form, (scale, offset, known) in FORMS.items():
+    for (form, (scale, offset, known)), bands in product(FORMS.items(), (6, 4)):
         counts = Counter(dict.fromkeys(("right", "refused", "wrong"), 0))
         for chip in chips:
-            stored = np.rint((chip - offset) / scale).clip(1, 65_535).astype(np.uint16)
+            stored = np.rint((chip[:, :bands] - offset) / scale).clip(1, 65_535).astype(np.uint16)
             try:
-                found = settle_reflectance(stored, SIX_BANDS, known)[0]
+                found = settle_reflectance(stored, SIX_BANDS[:bands], known and known[:bands])[0]
                 counts["right" if (found.scale, found.offset) == (scale, offset) else "wrong"] += 1
             except Doubt:
                 counts["refused"] += 1
-        rows.append({"stored as": form, **counts})
+        rows.append({"stored as": form, "bands": bands, **counts})
     print_table(rows)
 
 

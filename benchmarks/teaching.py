@@ -1,6 +1,6 @@
 """How much of a model's error five strokes on each of five pictures remove from the others.
 
-Usage: teaching.py [--distil] SET/SPLIT ..., where no set was used to train `camera-large`.
+Usage: teaching.py [--distil] SET/SPLIT ...
 Each split's pictures are shuffled, and dealt into folders of up to sixty.
 """
 
@@ -23,7 +23,7 @@ from keras_water.evaluation.scores import confusion_matrix, confusion_scores
 from keras_water.runtime.preprocess import resize
 from keras_water.teaching.strokes import painted
 
-FOLDERS, PHOTOS, PAINTED, STROKES, SIZE = 3, 60, 5, 5, (252, 336)
+FOLDERS, PHOTOS, PAINTED, STROKES, SIZE = 5, 60, 5, 5, (252, 336)
 
 
 def iou(masks: dict[str, Array], truths: dict[str, Array]) -> float:

@@ -32,10 +32,13 @@ def _results() -> Iterator[str]:
     for path in (
         "files.summary.Batch",
         "data.dataset.Dataset",
+        "teaching.distilling.Distilled",
+        "tasks.label.Drafts",
         "evaluation.scoring.Evaluation",
         "explain.explanation.Explanation",
         "export.exporter.ExportReport",
         "video.tracking.FrameResult",
+        "page.server.Page",
         "training.trainer.Run",
         "signing.verification.Verification",
     ):

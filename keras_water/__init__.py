@@ -52,7 +52,7 @@ _PUBLIC = {
     "predict_xarray": "tasks.cubes",
     "sample": "tasks.accuracy",
     "sign": "signing.session",
-    "teach": "tasks.label",
+    "teach": "tasks.teach",
     "tf_dataset": "training.batches",
     "track": "tasks.track",
     "train": "training.trainer",

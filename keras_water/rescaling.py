@@ -10,6 +10,8 @@ from keras_water.errors import InputError
 
 GIVEN, WHITE = "as given", 0.3  # this reflectance is white in a picture
 _FORMULA = "(reflectance = value x scale + offset)"
+_COLOURS, _INFRARED = ("red", "green", "blue"), ("nir", "swir1", "swir2")
+_NOTHING_DARK = 0.08  # black with an offset of 0.1, less what a correction for the air overshoots
 POWER, AMPLITUDE = 10, 20  # the decibels in a factor of ten
 
 
@@ -92,6 +94,12 @@ def settle_reflectance(sample: Array, names: Sequence[str], known: Known) -> Seq
             f"no ground has the reflectance that {first} gives it; give the right --scale and "
             f"--offset {_FORMULA}"
         )
+    # The finer scales all come as unsigned numbers.
+    if strict and sample.dtype.kind != "i" and _too_bright_to_guess(values, names):
+        raise Doubt(
+            "is brighter than most ground if it is reflectance x 10,000; add --scale 0.0001 "
+            f"--offset 0 if it is{_other_scales(sample, names)}"
+        )
     if not known[0].firm and not known[0].offset and _floats(values, names, strict):
         scale = f"--scale {known[0].scale:g}"
         raise Doubt(
@@ -109,7 +117,7 @@ def _scaled(sample: Array, known: Sequence[Rescaling]) -> Array:
 
 def _guess(sample: Array, names: Sequence[str], fractions: bool) -> Rescaling:
     top = np.percentile(sample, 99, axis=0).max()
-    colours = set(names) == {"red", "green", "blue"} and sample.dtype.kind == "f"
+    colours = set(names) == set(_COLOURS) and sample.dtype.kind == "f"
     if colours and (_is_picture(sample) if fractions else sample.max() <= 255):
         white = 1 if fractions else 255
         # Half a level more, so that the picture's own levels come back.
@@ -140,7 +148,8 @@ def _is_picture(colours: Array) -> bool:
 def _sinks(values: Array) -> bool:
     """Whether far more pixels are below zero than noise over dark water explains."""
     darkest = values.min(axis=1)
-    return bool(np.mean(darkest < -0.03) > 0.1 or np.mean(darkest < -0.045) > 0.003)
+    sunk = darkest < np.where(values.max(axis=1) > 0.05, -0.03, -0.045)  # lit land has less noise
+    return bool(np.mean(darkest < -0.03) > 0.1 or sunk.mean() > 0.003)
 
 
 def _could_be_ground(values: Array, names: Sequence[str], strict: bool) -> bool:
@@ -162,6 +171,22 @@ def _could_be_ground(values: Array, names: Sequence[str], strict: bool) -> bool:
     return True
 
 
+def _too_bright_to_guess(values: Array, names: Sequence[str]) -> bool:
+    """Whether it could as well be dark ground, such as open water, on a scale three times finer."""
+    visible = values[:, [name in _COLOURS for name in names]]
+    infrared = values[:, [name in _INFRARED for name in names]]
+    if not visible.size or not infrared.size:
+        return False
+    colour, beyond = visible.max(axis=1), infrared.max(axis=1)
+    land = beyond > 1.3 * colour
+    water = ~land & ((beyond < 0.8 * colour) | (colour < 0.2))  # neither cloud nor snow
+    if land.mean() > 0.002:  # a mere rim of land around water is darker than most
+        return bool(np.percentile(beyond[land], 90) > (0.45 if water.mean() > 0.8 else 0.58))
+    return bool(
+        water.mean() > 0.5 and (np.median(colour[water]) > 0.15 or np.median(beyond[water]) > 0.04)
+    )
+
+
 def _floats(values: Array, names: Sequence[str], guessed: bool) -> bool:
     """Whether the darkest pixels lie where an offset of 0.1 would put black.
 
@@ -169,13 +194,13 @@ def _floats(values: Array, names: Sequence[str], guessed: bool) -> bool:
     darker, casts doubt even on a stated scale.
     """
     floor = np.percentile(values, 0.5, axis=0).min()
-    infrared = [names.index(name) for name in ("nir", "swir1", "swir2") if name in names]
+    infrared = [names.index(name) for name in _INFRARED if name in names]
     if not infrared or floor < (0.07 if len(infrared) > 1 else 0.08):
-        return guessed and floor >= 0.095
+        return guessed and floor >= _NOTHING_DARK
     wet = (values[:, infrared] < 0.135).all(axis=1)
     if "green" in names:
         wet &= values[:, names.index("green")] > values[:, infrared[-1]]
-    return bool(wet.mean() > 0.002 or (guessed and floor >= 0.095))
+    return bool(wet.mean() > 0.002 or (guessed and floor >= _NOTHING_DARK))
 
 
 def _other_scales(sample: Array, names: Sequence[str]) -> str:

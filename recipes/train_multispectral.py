@@ -34,8 +34,10 @@ SHADED = replace(
     epochs=1,
     steps_per_epoch=2000,
     seed=1,
-    learning_rate=1.2e-3,
-    composition=replace(COMPOSITION, water=0.7, shadow=0.1, deep_shadow=0.16, residue=0.06),
+    learning_rate=8e-4,
+    composition=replace(
+        COMPOSITION, water=0.7, shadow=0.1, deep_shadow=0.14, residue=0.06, grey=0.3
+    ),
     augmentation=replace(AUGMENTATION, drop_swir=0.45),
 )
 RECIPE = PresetRecipe(

@@ -85,6 +85,8 @@ class Composer:
             canvas.light = soft.reshape(canvas.light.shape)
         if random.random() < chosen.dry and "dry" in self._spectra:
             self._paint_ground(canvas, "dry", self._outlines.share(random, canvas.size))
+        if chosen.grey and random.random() < chosen.grey:
+            self._paint_grey(canvas)
         if random.random() < chosen.damp:
             self._paint_damp(canvas)
         if random.random() < chosen.water:
@@ -182,6 +184,18 @@ class Composer:
         canvas.label(share > 0.7, LAND_CLASS)
         if kind == "dry":  # a table's land may hold some flood
             canvas.label((share > 0.2) & self._muddy(canvas), None)
+
+    def _paint_grey(self, canvas: "_Canvas") -> None:
+        random, relative = canvas.random, self._microns / _MICRONS["red"]
+        colour = np.minimum(relative, 1) ** random.uniform(0.2, 1.3)
+        colour *= np.maximum(relative, 1).clip(0, 2) ** random.uniform(0, 0.6)
+        colour *= np.where(self._swir, random.uniform(1, 1.4), 1) * 0.085 * 2.5 ** random.random()
+        grain = random.uniform(0.04, 0.16) * canvas.noise(1 << int(random.integers(3)), 16)
+        shaped = random.random() < 0.4
+        share = self._outlines.share(random, canvas.size) if shaped else canvas.patches(0.1, 1.5)
+        self._mix(canvas, (np.exp(grain)[..., None] * colour).astype(np.float32), share)
+        canvas.label((share > 0.2) & (canvas.target[..., 0] > 0), None)
+        canvas.label(share > 0.7, LAND_CLASS)
 
     def _shade(self, depth: Array) -> Array:
         return 1 - depth[..., None] * (1 - self._skylight)

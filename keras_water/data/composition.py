@@ -1,7 +1,7 @@
 """What a user can say about composed samples."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from keras_water.errors import UsageError
 
@@ -26,6 +26,7 @@ class Composition:
         air: The haze of a scene that was never corrected for the atmosphere.
         deep_shadow: Shadow too deep to judge, with no cloud in sight. It takes the class "cloud".
         residue: The error that a correction for the atmosphere leaves, even below 0.
+        grey: Sand, gravel and paving, which without SWIR only their texture tells from silty water.
     """
 
     outlines: str
@@ -39,11 +40,12 @@ class Composition:
     air: float = 0.5
     deep_shadow: float = 0.0
     residue: float = 0.0
+    grey: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("outlines", "spectra"):
             object.__setattr__(self, name, os.fspath(getattr(self, name)))
-        for name in ("water", "dry", "damp", "snow", "shadow", "cloud", "air"):
+        for name in (field.name for field in fields(self) if field.type is float):
             if not 0 <= getattr(self, name) <= 1:
                 raise UsageError(
                     f"composition: {name} is {getattr(self, name)}; give a share from 0 to 1"

@@ -12,7 +12,7 @@ from keras_water.arrays import StrPath
 from keras_water.errors import UsageError, WaterError
 from keras_water.limits import MAX_UPLOAD_BYTES
 from keras_water.page.desk import Desk
-from keras_water.tasks.label import teach
+from keras_water.tasks.teach import teach
 
 _LOOPBACK = "127.0.0.1"
 _OPEN: list["Page"] = []

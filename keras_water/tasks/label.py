@@ -1,4 +1,4 @@
-"""`label` and `teach`: from unlabelled photos to a set of drafts, and on to a lesson."""
+"""`label`: from unlabelled photos to a set of drafts."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_water.arrays import StrPath
-from keras_water.errors import InputError, UsageError
+from keras_water.errors import UsageError
 from keras_water.files.inputs import Source
 from keras_water.files.output import output_folder
 from keras_water.models.loading import load
@@ -18,11 +18,9 @@ from keras_water.scenes.sources import gather_sources
 from keras_water.teaching.drafts import IMAGES, Draft, holds_drafts, read_drafts
 from keras_water.teaching.impression import Eye
 from keras_water.teaching.intake import draft_of, take_in
-from keras_water.teaching.lesson import Lesson
 from keras_water.teaching.review import write_lists
 
-TAUGHT = "taught"
-_EVERY_S = 1.0
+EVERY_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def label(
     output: StrPath,
     model: Any = None,
     *,
-    every_s: float = _EVERY_S,
+    every_s: float = EVERY_S,
     threads: int | None = None,
 ) -> Drafts:
     """Drafts a mask for each picture, in a set that `train`, labelme and CVAT can open.
@@ -57,10 +55,10 @@ def label(
     if not every_s > 0:
         raise UsageError(f"--every is {every_s}; give a number of seconds above 0")
     root, threads = Path(output), thread_count(threads)
-    sources = _outside(root, [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs))
+    sources = sources_for(root, [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs))
     with output_folder(root):
         drafts = read_drafts(root)
-        eye = _eye(model, drafts, threads)
+        eye = eye_for(model, drafts, threads)
 
         def again(old: Draft) -> Draft:
             return draft_of(old.image, eye, old.notes.source, earlier=old.notes.drafted)
@@ -72,47 +70,21 @@ def label(
         return Drafts(root, write_lists(root, drafts) if drafts else [], failed)
 
 
-def teach(folder: StrPath, model: Any = None, *, threads: int | None = None) -> Lesson:
-    """Opens a lesson, as it was left.
-
-    Args:
-        folder: A set that `label` wrote; or photos and videos, whose set is `folder/taught`.
-        model: What the strokes correct; by default the preset that drafted the set.
-        threads: How many to use.
-
-    Example:
-        >>> lesson = kw.teach("photos")
-        >>> lesson.paint(lesson.names[0], kw.Stroke(water=False, points=[(0.1, 0.8), (0.3, 0.8)]))
-        >>> lesson.distil("river.tflite")
-    """
-    folder, threads = Path(folder), thread_count(threads)
-    if not folder.is_dir():
-        raise UsageError(f"{folder}: no such folder")
-    root = folder if holds_drafts(folder) else folder / TAUGHT
-    sources = [] if root == folder else _outside(root, [folder])
-    with output_folder(root):
-        drafts = read_drafts(root)
-        eye = _eye(model, drafts, threads)
-        pictures = [source for source in sources if source.kind != "raster"]
-        failed = take_in(pictures, root, drafts, eye, _EVERY_S, threads)
-    if not drafts:
-        raise InputError(failed[0] if failed else f"{folder}: holds no photos or videos")
-    return Lesson(root, drafts, eye, threads)
-
-
-def _outside(root: Path, inputs: Sequence[StrPath]) -> list[Source]:
+def sources_for(root: Path, inputs: Sequence[StrPath]) -> list[Source]:
     """The inputs, without the set's own pictures."""
-    sources, home = gather_sources(inputs, SceneOptions()), root.resolve()
-    sources = [s for s in sources if not s.path.resolve().is_relative_to(home / IMAGES)]
-    if inside := next((s for s in sources if s.path.resolve().is_relative_to(home)), None):
-        if not holds_drafts(root):
-            raise UsageError(f"{inside.name}: lies in the set; give the set a folder of its own")
-        return [s for s in sources if not s.path.resolve().is_relative_to(home)]
+    home, sources, is_set = root.resolve(), [], holds_drafts(root)
+    for source in gather_sources(inputs, SceneOptions()):
+        place = source.path.resolve()
+        if not place.is_relative_to(home):
+            sources.append(source)
+        elif not is_set and place.parent != home / IMAGES:
+            raise UsageError(f"{source.name}: lies in the set; give the set a folder of its own")
     return sources
 
 
-def _eye(model: Any, drafts: dict[str, Draft], threads: int) -> Eye:
+def eye_for(model: Any, drafts: dict[str, Draft], threads: int, remembered: int = 0) -> Eye:
+    """An eye for this model, or else for the preset that drafted the set."""
     if model is None:
         used = (draft.notes.model for draft in drafts.values())
         model = next((name for name in used if name in PRESETS), PHOTO_MODEL)
-    return Eye(load(model, threads).shared_by(threads))
+    return Eye(load(model, threads).shared_by(threads), remembered)

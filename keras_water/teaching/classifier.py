@@ -2,7 +2,8 @@
 
 Two pixels are alike if the encoder's features and their colours both are. A stroke acts at three
 reaches: beside itself, on the same thing in any picture, and on all that is vaguely like it. The
-last is trusted only as far as the model has proved wrong, since it can spoil masks that were right.
+last can spoil masks that were right, so it counts only if the model has proved wrong, and is in
+doubt all over the set.
 """
 
 from collections.abc import Mapping
@@ -19,14 +20,15 @@ from keras_water.teaching.impression import Impression
 
 GRID = (126, 168)  # of the labels, and of the correction
 MOST_EXAMPLES = 40
-_BESIDE, _SAME, _ALIKE = 2.0, 3.0, 12.0  # the strengths of the three reaches
+_BESIDE, _SAME, _ALIKE = 1.0, 3.0, 16.0  # the strengths of the three reaches
 _NEARBY = 0.05  # of a picture's side
-_SAME_FALL, _ALIKE_FALL, _ALIKE_FLOOR = 6.0, 1.6, 0.1  # as features' cosine falls from 1
+_SAME_FALL, _ALIKE_FALL, _ALIKE_FLOOR = 5.0, 1.6, 0.1  # as features' cosine falls from 1
 _COLOUR, _COLOUR_REACH, _ODDS = 3.0, 0.26, 0.21
 _UNPAINTED = 0.4  # the weight of a pixel that was seen and left alone
 _UNMOVED = 2.0  # it is gone once strokes move the pixel this many times the way to the other class
 _MARGIN = 3.0  # the odds by which a stroke should win, beyond the usual
-_FOLLOW_COLOUR = 3.0
+_FOLLOW_COLOUR = 4.0  # the odds by which a mask is drawn towards the colours of its own water
+_LOST = 0.15  # the doubt in a set's usual picture at which a model is out of its depth
 _POINTS, _PAINTED_SHARE, _MOST_POINTS = 160, 0.375, 1000
 _LAB_GAINS = np.array([1, 2.5, 2.5], np.float32)
 _WAVES = np.random.default_rng(0).standard_normal((4, 12)).astype(np.float32)
@@ -68,8 +70,13 @@ class Classifier:
         return seen.logit + resize(change, seen.logit.shape)
 
 
-def fit(examples: Mapping[str, Example]) -> Classifier:
-    """Learns from up to `MOST_EXAMPLES`, by a sample of their pixels whose size is bounded."""
+def fit(examples: Mapping[str, Example], usual_doubt: float) -> Classifier:
+    """Learns from up to `MOST_EXAMPLES`, by a sample of their pixels whose size is bounded.
+
+    Args:
+        examples: By the name of their picture.
+        usual_doubt: The model's median doubt over the whole set.
+    """
     count = min(_POINTS, _MOST_POINTS // len(examples))
     parts = [_sampled(name, example, count) for name, example in examples.items()]
     pictures, places, tokens, cues, odds, labels, painted = map(
@@ -88,6 +95,7 @@ def fit(examples: Mapping[str, Example]) -> Classifier:
     wet = np.where(known, wet, odds + moved > 0)
     changed = wet != was_wet
     distrust = (changed[~painted].sum() / max((wet | was_wet)[~painted].sum(), 20) + 0.01) ** 2
+    distrust *= min(1, usual_doubt / _LOST) ** 2
 
     # Those that they hardly moved hold the correction in bounds.
     way = np.where(was_wet, -moved, moved) / (abs(odds) + 1e-3)

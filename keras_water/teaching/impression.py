@@ -16,7 +16,6 @@ from keras_water.runtime.preprocess import prepare, resize, within
 from keras_water.runtime.presets import PHOTO_MODEL, model_path
 from keras_water.runtime.segmenter import Segmenter
 
-REMEMBERED = 200  # impressions, of 1.6 MB each
 _SUREST, _LONGEST = 1e-3, 1024
 
 
@@ -40,19 +39,19 @@ class Impression:
 
 
 class Eye:
-    """Gives photos' impressions, and remembers the latest. Threads may share it.
+    """Gives photos' impressions, and keeps the latest `remembered`. Threads may share it.
 
     The encoder runs once for each, even if the model needs it too.
     """
 
-    def __init__(self, segmenter: Segmenter) -> None:
+    def __init__(self, segmenter: Segmenter, remembered: int) -> None:
         if not segmenter.card.kind.is_picture:
             raise UsageError(f"{segmenter.card.name}: is no model for photos; leave --model out")
         self.segmenter, own = segmenter, segmenter.runtime
         shared = isinstance(own, LiteRuntime) and own.encoder and segmenter.card.fit == "resize"
         self._runtime = own if shared else LiteRuntime(model_path(PHOTO_MODEL))
         self._known: dict[Path, Impression] = {}
-        self._lock = threading.Lock()
+        self._lock, self._remembered = threading.Lock(), remembered
 
     def __call__(self, path: Path, pixels: Array | None = None) -> Impression:
         """Of this file, whose `pixels` may have been read already."""
@@ -61,7 +60,7 @@ class Eye:
         with self._lock:
             self._known.pop(path, None)
             self._known[path] = seen
-            if len(self._known) > REMEMBERED:
+            if len(self._known) > self._remembered:
                 del self._known[next(iter(self._known))]
         return seen
 

@@ -17,7 +17,7 @@ from keras_water.parallel import ordered_map
 from keras_water.runtime.preprocess import resize
 from keras_water.teaching.classifier import GRID, MOST_EXAMPLES, Classifier, Example, fit
 from keras_water.teaching.drafts import Draft, write_draft
-from keras_water.teaching.impression import REMEMBERED, Eye
+from keras_water.teaching.impression import Eye
 from keras_water.teaching.polygons import outlined, tracing_size
 from keras_water.teaching.review import review_order, write_lists
 from keras_water.teaching.strokes import Stroke, painted
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from keras_water.teaching.distilling import Distilled
 
 STEPS = 300
+REMEMBERED = 200  # impressions, of 1.6 MB each
 
 
 class Lesson:
@@ -41,6 +42,7 @@ class Lesson:
         self._drafts, self._eye, self._threads = drafts, eye, threads
         self._examples: dict[str, Example] = {}
         self._classifier: Classifier | None = None
+        self._doubt = float(np.median([draft.notes.doubt for draft in drafts.values()]))
         self._lock = threading.RLock()
         taught = [name for name in drafts if self._teaches(name)]
         taught.sort(key=lambda name: bool(self.strokes(name)))
@@ -167,7 +169,7 @@ class Lesson:
                 )
                 self._examples[name] = Example(seen, labels, whole)
         self._examples = dict(list(self._examples.items())[-MOST_EXAMPLES:])
-        self._classifier = fit(self._examples) if self._examples else None
+        self._classifier = fit(self._examples, self._doubt) if self._examples else None
 
 
 def _labels(drawing: Drawing, own: Size, size: Size) -> Array:

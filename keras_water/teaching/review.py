@@ -18,6 +18,7 @@ from keras_water.teaching.drafts import IMAGES, Draft, corners_of
 from keras_water.teaching.impression import Impression
 
 _LOOK, _LEAST_DOUBT = 32, 0.01
+_CHOSEN, _COMPARED = 100, 300  # pictures; with these bounds the time grows only as the set does
 
 
 @cache
@@ -32,19 +33,24 @@ def look_of(seen: Impression) -> tuple[float, ...]:
 
 
 def review_order(drafts: Mapping[str, Draft]) -> list[str]:
-    """Drafts first: each is the most doubtful, and the least like those before it or done."""
+    """The drafts, and then the pictures that are done.
+
+    Each of the first is doubtful itself, and like many doubtful pictures that nothing before it,
+    and nothing that is done, is like. A lone oddity would teach little. The rest go by their doubt.
+    """
     names = list(drafts)
     looks = np.array([draft.notes.look for draft in drafts.values()], np.float32)
     worth = np.sqrt([draft.notes.doubt + _LEAST_DOUBT for draft in drafts.values()])
-    done = [index for index, name in enumerate(names) if drafts[name].status != "draft"]
-    gaps = np.full(len(names), np.linalg.norm(np.ptp(looks, axis=0)) + 1)
-    squares, order = (looks**2).sum(axis=1), list[int]()
-    for turn in range(len(names)):
-        order.append(index := done[turn] if turn < len(done) else int((worth * gaps).argmax()))
-        apart = np.sqrt((squares + squares[index] - 2 * (looks @ looks[index])).clip(0))
-        gaps = np.minimum(gaps, apart)
-        gaps[index] = -1
-    return [names[index] for index in order[len(done) :] + done]
+    done = np.array([draft.status != "draft" for draft in drafts.values()])
+    some = slice(None, None, -(-len(names) // _COMPARED))
+    apart = np.array([np.linalg.norm(looks - look, axis=1) for look in looks[some]]).T
+    gaps, left, order = apart[done].min(axis=0, initial=apart.max()), ~done, []
+    for _ in range(min(_CHOSEN, left.sum())):
+        gains = worth * ((gaps - apart).clip(0) @ worth[some])
+        order.append(index := int(np.where(left, gains, -1).argmax()))
+        gaps, left[index] = np.minimum(gaps, apart[index]), False
+    order += [*sorted(np.flatnonzero(left), key=lambda index: -worth[index]), *np.flatnonzero(done)]
+    return [names[index] for index in order]
 
 
 def write_lists(root: Path, drafts: Mapping[str, Draft]) -> list[dict[str, Any]]:

@@ -114,3 +114,10 @@ def test_a_bad_table_is_refused_with_its_cause(text, message, ingredients, tmp_p
 def test_a_view_from_the_side_is_refused(ingredients):
     with pytest.raises(WaterError, match="from above"):
         Composer(kw.Composition(*ingredients), replace(CARD, fit="resize"))
+
+
+def test_grey_ground_is_land_that_is_no_brighter_in_nir_than_silty_water_can_be(ingredients):
+    pixels, targets = composed(ingredients, **NOTHING | {"grey": 1})
+    ratio = pixels[..., 3] / pixels[..., 2]
+    assert 0.1 < np.mean(ratio < 1.3) < 0.9 and not targets[..., 0].any()
+    assert (targets[..., 2][ratio < 1.3] == 255).all()

@@ -70,9 +70,9 @@ def test_an_upload_over_the_limit_is_refused(client, monkeypatch):
         assert client.put("predict/large.jpg", content=body).status_code == 413
 
 
-def test_a_port_that_is_taken_is_named(python):
+def test_it_starts_without_keras_and_names_a_port_that_is_taken(python):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        code = f"import keras_water as kw, sys\ntry: kw.app(port={port})\nexcept ValueError as e: print(e)"
-        printed = python("-c", code + "\nassert 'tensorflow' not in sys.modules")
-    assert f"port {port} is taken" in printed
+        code = f"try: kw.app(port={port})\nexcept ValueError as error: print(error)\n"
+        printed = python("-c", f"import keras_water as kw, sys\n{code}print(*sys.modules)")
+    assert f"port {port} is taken" in printed and not {"keras", "tensorflow"} & {*printed.split()}

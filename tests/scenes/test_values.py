@@ -48,6 +48,15 @@ def test_another_makers_scale_is_refused_with_a_line_that_works(scale, offset, c
     np.testing.assert_allclose(found, TRUE[:count], atol=1e-4)
 
 
+@pytest.mark.parametrize("scale", [1 / 32768, 1 / 65535])
+@pytest.mark.parametrize("count", [4, 6])
+def test_open_sea_on_a_finer_scale_does_not_pass_for_brighter_water(scale, count):
+    sea = np.random.default_rng(0).normal(1, 0.05, (500, 1)) * [0.06, 0.04, 0.03, 0.02, 0.01, 0.01]
+    assert settle_reflectance(stored(1e-4, 0, sea)[:, :count], SIX[:count], None)[0].scale == 1e-4
+    with pytest.raises(Doubt, match="--scale"):
+        settle_reflectance(stored(scale, 0, sea)[:, :count], SIX[:count], None)
+
+
 @pytest.mark.parametrize("dtype", ["uint16", "float32"])
 @pytest.mark.parametrize("options", [{}, {"scale": 1e-4}])
 def test_an_offset_over_water_below_zero_is_doubted(dtype, options, tmp_path):

@@ -125,7 +125,7 @@ def test_drafts_alone_train_a_model_that_has_no_scores(drafts, tmp_path):
 def test_the_list_starts_with_doubtful_pictures_that_are_unlike_each_other(tmp_path):
     unchanged = outlined(horizon(), (180, 320))
     unchanged = replace(unchanged, drafted=(unchanged.digest,))
-    given = {"sure": (0.0, 5), "wall": (0.5, 0), "wall again": (0.45, 0.01), "fog": (0.2, 3)}
+    given = {"sure": (0.0, 5), "wall": (0.5, 0), "wall again": (0.45, 0.01), "fog": (0.2, 4)}
     drafts = {
         name: Draft(tmp_path, Notes("", "", doubt, (look, 0)), unchanged)
         for name, (doubt, look) in given.items()
