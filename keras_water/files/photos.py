@@ -1,8 +1,9 @@
 """Reading and writing photos."""
 
 import struct
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import cv2
@@ -21,10 +22,22 @@ _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
 _XMP = f'<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="{STAMP}"/>'
 _SENSOR_BITS = (8, 10, 12, 14)  # what cameras store, unscaled, in files of 16 bits
 _DARK = 1 << (_SENSOR_BITS[-1] - 8)  # such values, cut or rounded to 8 bits, reach only this
+_LIFTING = threading.Lock()
+
+
+@contextmanager
+def _without_pillows_limit() -> Iterator[None]:
+    """For as long as one header is parsed, since a reader has no limit of its own to set."""
+    with _LIFTING:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def open_header(path: Path) -> Image.Image:
-    """`Image.open` without Pillow's size limit: phones exceed it, and it is process-wide."""
+    """`Image.open` without Pillow's size limit: phones exceed it, and we have our own."""
     Image.preinit()
     with path.open("rb") as file:
         head = file.read(16)
@@ -33,7 +46,8 @@ def open_header(path: Path) -> Image.Image:
             Image.init()
         reader, accepts = Image.OPEN[name]
         if accepts and accepts(head) is True:
-            with suppress(SyntaxError, IndexError, TypeError, struct.error):
+            lifted = _without_pillows_limit() if name in ("JPEG", "TIFF") else nullcontext()
+            with suppress(SyntaxError, IndexError, TypeError, struct.error), lifted:
                 return reader(path, None)  # type: ignore[arg-type]
     if head[4:8] == b"ftyp":
         # Used directly, since registering it would change what `Image.open` does for everyone.

@@ -10,7 +10,11 @@ from keras_water.teaching.lesson import Lesson
 
 # The system's own fonts, since a theme's would be fetched from Google.
 THEME = gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
-STYLE = ".gradio-container .main { max-width: 1280px; padding: 8px 12px; }"
+STYLE = """
+.gradio-container .main { max-width: 1280px; padding: 8px 12px; }
+#try-heat .image-container { overflow-x: auto; padding-top: 30px; }
+#try-heat .image-frame { min-width: 900px; }
+"""
 
 
 def page_for(desk: Desk, lesson: Lesson | None) -> gr.Blocks:

@@ -50,8 +50,8 @@ def measure_tab(desk: Desk) -> None:
             upload = gr.File(label="A photo or a video", height=150, elem_id="measure-file")
             job = gr.Radio([_GAUGE, _BOW], value=_GAUGE, label="Mark")
             with gr.Row() as heights:
-                low = gr.Number(0, label="Height at the first click", min_width=100)
-                high = gr.Number(1, label="Height at the second", min_width=100)
+                low = gr.Number(0, label="First point's height", min_width=100)
+                high = gr.Number(1, label="Second point's height", min_width=100)
             undo = gr.Button("Undo")
         with gr.Column(scale=3, min_width=300):
             words = gr.HTML(line(_START), elem_id="measure-words")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
-import numpy as np
 
 from keras_water.arrays import LAND, WATER, Array
+from keras_water.files.figures import save_figure
 from keras_water.files.photos import read_photo
 from keras_water.page.canvas import canvas, fitted, line, on_stroke, shown, told
 from keras_water.page.desk import Desk
@@ -88,14 +88,7 @@ def teach_tab(page: gr.Blocks, desk: Desk, lesson: Lesson, models: gr.Dropdown) 
         make = gr.Button("Make a model for a board", variant="primary")
     outcome = gr.HTML(elem_id="teach-outcome", min_height=60)
     download = gr.DownloadButton("Download the model", visible=False)
-    examples = gr.Gallery(
-        visible=False,
-        columns=2,
-        format="jpeg",
-        object_fit="contain",
-        buttons=["fullscreen"],
-        elem_id="teach-examples",
-    )
+    examples = gr.Image(visible=False, show_label=False, buttons=[], elem_id="teach-examples")
     current = [index, sheet, words]
 
     def paint(name: str, brush: float, stroke: gr.EventData) -> list[Any]:
@@ -123,12 +116,16 @@ def teach_tab(page: gr.Blocks, desk: Desk, lesson: Lesson, models: gr.Dropdown) 
         with told(desk):
             made = lesson.distil(progress=progress)
             desk.offer(made.path)
-        pairs = [(np.hstack(pair), name) for name, pair in made.examples.items()]
-        caption = f"Pictures that it did not learn from: {made.start} (left), and yours (right)"
+        folder = desk.new_folder()
+        save_figure(made.figure(), figure := folder / "examples.png")
+        said = (
+            f"Wrote {made.path}, in int8, which you can now choose under Try. Below are pictures "
+            "that it did not learn from, before and after."
+        )
         return [
-            line(f"Wrote {made.path}, in int8. You can now choose it under Try."),
-            gr.update(visible=True, value=Path(shutil.copy(made.path, desk.new_folder()))),
-            gr.update(visible=True, value=pairs, label=caption),
+            line(said),
+            gr.update(visible=True, value=Path(shutil.copy(made.path, folder))),
+            gr.update(visible=True, value=figure),
             gr.update(choices=list(desk.models)),
         ]
 

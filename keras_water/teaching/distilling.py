@@ -6,10 +6,13 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from matplotlib.figure import Figure
+
 from keras_water.arrays import Array, StrPath
 from keras_water.card import ModelCard
 from keras_water.data.opening import open_dataset
 from keras_water.errors import UsageError
+from keras_water.files.figures import picture_grid
 from keras_water.files.photos import read_photo
 from keras_water.models.loading import load
 from keras_water.runtime.drawing import overlay
@@ -34,6 +37,16 @@ class Distilled:
     path: Path
     start: str
     examples: dict[str, tuple[Array, Array]] = field(repr=False)
+
+    def figure(self) -> Figure:
+        """The examples, each before and after."""
+        return picture_grid(
+            [
+                [(f"{name[-30:]}: {self.start}", before), ("your model", after)]
+                for name, (before, after) in self.examples.items()
+            ],
+            5,
+        )
 
 
 def distil(

@@ -61,6 +61,7 @@ def test_our_size_limit_holds_in_place_of_pillows(suffix, monkeypatch, recwarn, 
     expected = read_photo(path)[0]
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert np.array_equal(read_photo(path)[0], expected) and not recwarn
+    assert Image.MAX_IMAGE_PIXELS == 100
 
 
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])

@@ -159,7 +159,7 @@ def test_measure(tab, tmp_path, cli, monkeypatch):
     row = (sites.LOW + sites.HIGH) / 2
     drop(tab, "measure", save(tmp_path / "the staff's.png", next(sites.photos(sites.staff, [row]))))
     expect(words).to_contain_text("Click a point")
-    tab.get_by_label("Height at the second").fill("2")
+    tab.get_by_label("Second point's height").fill("2")
     for y, then in ((sites.LOW, "second point"), (sites.HIGH, "The level is")):
         brush(tab, "measure", (sites.X / sites.WIDTH, y / sites.HEIGHT))
         expect(words).to_contain_text(then)
