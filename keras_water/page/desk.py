@@ -35,6 +35,15 @@ class Found:
     archive: Path
 
 
+def scene_options(bands: str | None, scale: str | None, offset: str | None) -> SceneOptions:
+    """From text, of which any may be empty."""
+    try:
+        numbers = [float(text) if text and text.strip() else None for text in (scale, offset)]
+    except ValueError:
+        raise UsageError("give the scale and the offset as numbers, as in 0.0001") from None
+    return SceneOptions((bands or "").strip() or None, numbers[0], numbers[1])
+
+
 class Desk:
     """The models on offer, and the folder for uploads and results."""
 

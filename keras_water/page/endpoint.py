@@ -10,8 +10,7 @@ from starlette.routing import Route
 
 from keras_water.errors import UsageError, WaterError
 from keras_water.limits import MAX_UPLOAD_BYTES
-from keras_water.page.desk import DEFAULT, Desk
-from keras_water.scenes.options import SceneOptions
+from keras_water.page.desk import DEFAULT, Desk, scene_options
 
 _OPTIONS = ("model", "threshold", "bands", "scale", "offset")
 
@@ -27,8 +26,7 @@ def predict_route(desk: Desk) -> Route:
         try:
             if unknown := sorted(asked.keys() - set(_OPTIONS)):
                 raise UsageError(f"{unknown[0]}: no such option; choose from {', '.join(_OPTIONS)}")
-            scale, offset = (float(asked[n]) if n in asked else None for n in ("scale", "offset"))
-            scenes = SceneOptions(asked.get("bands"), scale, offset)
+            scenes = scene_options(asked.get("bands"), asked.get("scale"), asked.get("offset"))
             with TemporaryDirectory(dir=desk.folder) as folder:
                 upload = Path(folder, Path(request.path_params["name"]).name)
                 with upload.open("xb") as file:

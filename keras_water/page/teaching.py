@@ -107,6 +107,10 @@ def teach_tab(page: gr.Blocks, desk: Desk, lesson: Lesson, models: gr.Dropdown) 
     def jump(at: int, chosen: gr.SelectData) -> list[Any]:
         return step(chosen.index + 1)(at)
 
+    def following(at: int) -> Any:
+        with told(desk):
+            return gr.update(value=view.following(at), selected_index=None)
+
     def save_all() -> str:
         with told(desk):
             lesson.save()
@@ -136,7 +140,7 @@ def teach_tab(page: gr.Blocks, desk: Desk, lesson: Lesson, models: gr.Dropdown) 
         button.click(move, index, current, **in_turn)
     others.select(jump, index, current, **in_turn)
     page.load(lambda: view.current(view.first_draft()), outputs=current, **in_turn)
-    sheet.change(view.following, index, others, show_progress="hidden")
+    sheet.change(following, index, others, show_progress="hidden")
     width.change(lambda brush: gr.update(brush=brush), width, sheet, show_progress="hidden")
     save.click(save_all, outputs=outcome)
     make.click(distil, outputs=[outcome, download, examples, models], show_progress_on=outcome)

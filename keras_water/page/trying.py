@@ -11,7 +11,7 @@ from keras_water.extras import require_keras
 from keras_water.files.photos import read_photo
 from keras_water.files.summary import Row
 from keras_water.page.canvas import canvas, line, shown, told
-from keras_water.page.desk import DEFAULT, Desk, Found
+from keras_water.page.desk import DEFAULT, Desk, Found, scene_options
 from keras_water.runtime.method import OTSU
 from keras_water.scenes.options import SceneOptions
 from keras_water.scenes.quicklook import place_in_scene
@@ -36,9 +36,9 @@ def try_tab(desk: Desk) -> gr.Dropdown:
             upload = gr.File(label="A photo, a video or a scene", height=150, elem_id="try-file")
             model = gr.Dropdown(list(desk.models), value=desk.first, label="Model")
             threshold = gr.Dropdown(_THRESHOLDS, label="Threshold", allow_custom_value=True)
-            with gr.Accordion("For a scene that does not state them", open=False):
+            with gr.Accordion("Bands and scale of a scene", open=False):
                 bands = gr.Textbox(label="--bands", placeholder="blue,green,red,nir")
-                scale, offset = (gr.Number(None, label=name) for name in ("--scale", "--offset"))
+                scale, offset = (gr.Textbox(label=name) for name in ("--scale", "--offset"))
             download = gr.DownloadButton("Download the result", visible=False)
         with gr.Column(scale=3, min_width=300):
             words = gr.HTML(line("Drop a file to see its water."), elem_id="try-words")
@@ -61,7 +61,7 @@ def try_tab(desk: Desk) -> gr.Dropdown:
             return [None, line("Drop a file to see its water."), {}, hidden, hidden, hidden]
         try:
             with told(desk):
-                scenes = SceneOptions(stated[0] or None, *stated[1:])
+                scenes = scene_options(*stated)
                 found = desk.find(file, name, cut or DEFAULT, scenes)
         except gr.Error as error:  # it stays in view, since it often names an option to fill in
             return [None, f"<p>{error.message}</p>", {}, hidden, hidden, hidden]
@@ -81,6 +81,7 @@ def try_tab(desk: Desk) -> gr.Dropdown:
         return gr.update(visible=True, value=figure, label=f"Grad-CAM of {name}", show_label=True)
 
     changes = [upload.change, model.change, threshold.change, bands.blur, scale.blur, offset.blur]
+    changes += [field.submit for field in (bands, scale, offset)]
     asked = [upload, model, threshold, bands, scale, offset]
     gr.on(changes, find, asked, outputs, trigger_mode="always_last")
     sheet.input(explain, tried, heat, show_progress_on=sheet, scroll_to_output=True)

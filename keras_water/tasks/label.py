@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from keras_water.arrays import StrPath
+from keras_water.data.pairing import pair_files
 from keras_water.errors import UsageError
 from keras_water.files.inputs import Source
 from keras_water.files.output import output_folder
 from keras_water.models.loading import load
 from keras_water.parallel import ordered_map, thread_count
+from keras_water.progress import say
 from keras_water.runtime.presets import PHOTO_MODEL, PRESETS
 from keras_water.scenes.options import SceneOptions
 from keras_water.scenes.sources import gather_sources
@@ -71,7 +73,7 @@ def label(
 
 
 def sources_for(root: Path, inputs: Sequence[StrPath]) -> list[Source]:
-    """The inputs, without the set's own pictures."""
+    """The inputs, without the set's own pictures, and without masks."""
     home, sources, is_set = root.resolve(), [], holds_drafts(root)
     for source in gather_sources(inputs, SceneOptions()):
         place = source.path.resolve()
@@ -79,7 +81,10 @@ def sources_for(root: Path, inputs: Sequence[StrPath]) -> list[Source]:
             sources.append(source)
         elif not is_set and place.parent != home / IMAGES:
             raise UsageError(f"{source.name}: lies in the set; give the set a folder of its own")
-    return sources
+    masks = set(pair_files([Path(s.stem + s.path.suffix) for s in sources]).pairs.values())
+    if masks:
+        say(f"{len(masks)} files are taken for masks of other pictures, and left out")
+    return [source for source in sources if Path(source.stem + source.path.suffix) not in masks]
 
 
 def eye_for(model: Any, drafts: dict[str, Draft], threads: int, remembered: int = 0) -> Eye:

@@ -96,7 +96,11 @@ def test_try(tab, tmp_path):
     words, pixels = tab.locator("#try-words"), boat_picture((360, 640))[0]
     drop(tab, "try", write_video(tmp_path / "boat.mp4", [pixels] * 3, (0, 40, 80)))
     expect(tab.locator("video")).to_be_visible()
-    drop(tab, "try", write_raster(tmp_path / "lake.tif", reflectance(lake()), SIX))
+    drop(tab, "try", write_raster(tmp_path / "lake.tif", reflectance(lake())))
+    expect(words).to_contain_text("lake.tif: its 6 bands have no names")
+    tab.get_by_text("Bands and scale").click()
+    tab.get_by_label("--bands").fill(",".join(SIX))
+    tab.keyboard.press("Enter")
     expect(words).to_contain_text("multispectral finds water")
     tab.get_by_label("Model", exact=True).click()
     tab.get_by_role("option", name="mndwi").click()
@@ -129,6 +133,11 @@ def test_teach(tab, served):
     expect(words).not_to_contain_text(name)
     pairs = {pair.image.name: pair for pair in kw.open_dataset(served[1] / "taught").pairs}
     assert not pairs[name].is_draft and not pairs[name].read()[1][324, 70:250].any()
+    for _ in range(2):
+        place = int(words.inner_text().split()[0])
+        tab.wait_for_timeout(1000)
+        tab.locator("#teach-others img").nth(1).click()
+        expect(words).to_contain_text(f"{(place + 1) % 5 + 1} of 5")
 
 
 @pytest.mark.parametrize("tab", ["laptop"], indirect=True)

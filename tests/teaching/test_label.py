@@ -155,3 +155,8 @@ def test_the_set_needs_a_folder_of_its_own(photos):
     with pytest.raises(UsageError, match="folder of its own"):
         kw.label(photos[0], photos[0])
     assert len(list(photos[0].iterdir())) == 4
+
+
+def test_the_masks_of_a_partly_labelled_folder_get_no_drafts(photos, blue_finder, tmp_path):
+    save(photos[0] / "masks/a.png", photos[1]["a.png"])
+    assert drafted(kw.label(photos[0], tmp_path / "set", blue_finder).folder) == list("abcd")
