@@ -81,7 +81,8 @@ def distil(
     settings = TrainingSettings(
         model=start, epochs=1, steps_per_epoch=steps, learning_rate=1e-3, keep="last"
     )
-    if teacher.fit == "tile":
+    preset = load(start)
+    if teacher.fit == "tile":  # small tiles train quickly, but would be mostly margin in use
         settings = replace(settings, size=(256, 256))
     told = keras.callbacks.LambdaCallback(
         on_train_batch_end=lambda step, logs: progress(_TRAINING_SHARE * step / steps, "training")
@@ -90,9 +91,9 @@ def distil(
     with TemporaryDirectory() as folder:
         run = train_on_splits([dataset], Path(folder), settings, Own(callbacks=[told]))
         progress(_TRAINING_SHARE, "exporting")
-        export_model(run.model, path, precision="int8", calibrate=dataset)
+        export_model(run.model, path, precision="int8", calibrate=dataset, size=preset.card.size)
 
-    models, examples = (load(start), load(path)), {}
+    models, examples = (preset, load(path)), {}
     for pair in held:
         pixels = read_photo(pair.image)[0]
         small = resize(pixels, within(pixels.shape, _SHOWN_SIDE))
