@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_water.card import ModelCard
 from keras_water.errors import ModelError
@@ -24,6 +25,7 @@ def as_onnx(model: keras.Model, card: ModelCard) -> bytes:
     with muted_native_logs():
         proto, _ = tf2onnx.convert.from_function(serve, serve.input_signature, opset=_OPSET)
     _standardise(proto.graph)
+    _round_scales_up(proto.graph)
     if foreign := sorted({node.op_type for node in proto.graph.node if not has(node.op_type)}):
         raise ModelError(f"{card.name}: ONNX has no op for {', '.join(foreign)}")
     (output,) = proto.graph.output
@@ -52,3 +54,14 @@ def _standardise(graph: Any) -> None:
         nodes.append(helper.make_node("Sub", [one, erf], node.output))
     del graph.node[:]
     graph.node.extend(nodes)
+
+
+def _round_scales_up(graph: Any) -> None:
+    """The converter gives a resize as a scale, and 3 x float32(5 / 3) is floored to 4."""
+    from onnx import numpy_helper
+
+    scales = {node.input[2] for node in graph.node if node.op_type == "Resize"}
+    for tensor in (tensor for tensor in graph.initializer if tensor.name in scales):
+        values = numpy_helper.to_array(tensor)
+        raised = np.where(values % 1, np.nextafter(values, np.float32(np.inf)), values)
+        tensor.CopyFrom(numpy_helper.from_array(raised, tensor.name))

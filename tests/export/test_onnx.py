@@ -37,6 +37,14 @@ print("failed:", bool(kw.predict({str(photo)!r}, "out", {str(path)!r}).failed))
         kw.load_keras(path)
 
 
+def test_a_resize_by_any_ratio_keeps_its_size(tmp_path):
+    pixels = keras.Input((5, 7, 3))
+    small = keras.layers.Conv2D(1, 1, strides=2)(pixels / 255)
+    model = keras.Model(pixels, kw.layers.ResizeLike()([small, pixels]))
+    kw.export_model(kw.attach_card(model, kw.ModelCard(size=(5, 7))), tmp_path / "a.onnx")
+    assert kw.load(tmp_path / "a.onnx").run(np.zeros((5, 7, 3), np.uint8)).shape == (5, 7)
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("name", ["camera", "multispectral"])
 def test_a_preset_in_onnx_is_its_source(name, tmp_path):
