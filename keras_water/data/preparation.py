@@ -201,9 +201,7 @@ def fold_splits(sets: Sequence[Checked], folds: int, seed: int) -> list[list[Dat
         sides = divide(pool, checked.looks, [1 / folds] * folds, seed, least=folds)
         dataset = replace(dataset, doubt=_doubt(leakage(sides, checked.looks)))
         for run, held in zip(runs, sides, strict=True):
-            rest = [
-                pair for side in sides if side is not held for pair in side
-            ] + checked.dataset.drafts
+            rest = [pair for side in sides if side is not held for pair in side] + dataset.drafts
             run.append(
                 replace(checked, dataset=replace(dataset, splits={"train": rest, "test": held}))
             )
