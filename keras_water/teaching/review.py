@@ -49,7 +49,8 @@ def review_order(drafts: Mapping[str, Draft]) -> list[str]:
         gains = worth * ((gaps - apart).clip(0) @ worth[some])
         order.append(index := int(np.where(left, gains, -1).argmax()))
         gaps, left[index] = np.minimum(gaps, apart[index]), False
-    order += [*sorted(np.flatnonzero(left), key=lambda index: -worth[index]), *np.flatnonzero(done)]
+    order += sorted(np.flatnonzero(left).tolist(), key=lambda index: -worth[index])
+    order += np.flatnonzero(done).tolist()
     return [names[index] for index in order]
 
 
