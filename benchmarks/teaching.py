@@ -11,7 +11,6 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cv2
 import numpy as np
 from strokes import stroke_for
 
@@ -20,7 +19,7 @@ from keras_water.arrays import Array
 from keras_water.cli.console import print_table
 from keras_water.data.pair import Pair
 from keras_water.evaluation.scores import confusion_matrix, confusion_scores
-from keras_water.runtime.preprocess import resize
+from keras_water.runtime.preprocess import resize, resize_labels
 from keras_water.teaching.strokes import painted
 
 FOLDERS, PHOTOS, PAINTED, STROKES, SIZE = 5, 60, 5, 5, (252, 336)
@@ -36,10 +35,7 @@ def taught(pairs: list[Pair], folder: Path, distil: bool) -> dict[str, float]:
         shutil.copy(pair.image, folder)
     labels = {pair.image.stem: pair.read()[1] for pair in pairs}
     lesson, seconds = kw.teach(folder), []
-    truths = {
-        name: cv2.resize(labels[Path(name).stem], SIZE[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        for name in lesson.names
-    }
+    truths = {name: resize_labels(labels[Path(name).stem], SIZE) for name in lesson.names}
     first, rest = lesson.names[:PAINTED], lesson.names[PAINTED:]
     row = {"before": iou({name: lesson.mask(name, SIZE) for name in rest}, truths)}
     for name in np.repeat(first, STROKES).tolist():

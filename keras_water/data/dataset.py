@@ -76,6 +76,11 @@ class Dataset:
         """The pairs whose labels nobody has accepted."""
         return [pair for pair in self.pairs if pair.is_draft]
 
+    @property
+    def validates_on_drafts(self) -> bool:
+        """Whether drafts stand in for its validation split, which then gives no scores."""
+        return any(pair.is_draft for pair in self.splits.get("val", []))
+
     def without_drafts(self) -> "Dataset":
         """The set with only the labels that may be scored on."""
         splits = {name: [p for p in held if not p.is_draft] for name, held in self.splits.items()}

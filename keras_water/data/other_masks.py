@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
-
 from keras_water.arrays import WATER, Array, Size
 from keras_water.data.dataset import Dataset
 from keras_water.data.label_files import PICTURE_SUFFIXES
@@ -19,6 +17,7 @@ from keras_water.files.folders import visible_files
 from keras_water.files.photos import stored_orientation, turned
 from keras_water.files.suffixes import kind_of
 from keras_water.parallel import ordered_map
+from keras_water.runtime.preprocess import resize_labels
 
 _ROLES = {
     *("mask", "pred", "predict", "predicted", "prediction", "seg", "segmentation", "result"),
@@ -107,4 +106,4 @@ def _fitted(classes: Array, size: Size, file: Path) -> Array:
             f"{file}: is {classes.shape[1]}x{classes.shape[0]}, but its labels are "
             f"{size[1]}x{size[0]}; save it in its picture's shape"
         )
-    return cv2.resize(classes, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return resize_labels(classes, size)

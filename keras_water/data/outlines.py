@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -55,7 +56,7 @@ class Drawing:
     drafted: tuple[str, ...] = ()
     ticked: bool = False
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """The same for the same shapes, in whatever order a tool has saved them."""
         shapes = sorted(

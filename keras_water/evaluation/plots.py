@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
 from keras_water.arrays import Array
 from keras_water.data.pair import Pair
 from keras_water.runtime.drawing import displayable, error_map, overlay
-from keras_water.runtime.preprocess import resize, within
+from keras_water.runtime.preprocess import resize, resize_labels, within
 from keras_water.runtime.segmenter import Segmenter
 
 
@@ -38,10 +37,7 @@ _PANEL_SIDE = 480
 def panel_sized(pair: Pair, pixels: Array, *masks: Array) -> list[Array]:
     """A pair's picture in RGB, and masks of it, small enough for a figure."""
     height, width = within(pixels.shape, _PANEL_SIDE)
-    small = [
-        cv2.resize(mask.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-        for mask in masks
-    ]
+    small = [resize_labels(mask.view(np.uint8), (height, width)) for mask in masks]
     picture = displayable(resize(pixels, (height, width)), pair.bands)
     return [picture, *(new.view(old.dtype) for new, old in zip(small, masks, strict=True))]
 

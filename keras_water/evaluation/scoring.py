@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import cv2
 import numpy as np
 
 from keras_water.arrays import IGNORE, LAND, NAMED, WATER, Array
@@ -22,6 +21,7 @@ from keras_water.evaluation.scores import (
 from keras_water.parallel import ordered_map
 from keras_water.progress import progress_bar
 from keras_water.runtime.classes import classes_in, water_in
+from keras_water.runtime.preprocess import resize_labels
 from keras_water.runtime.segmenter import Segmenter
 from keras_water.video.waterline import waterline_errors
 
@@ -138,7 +138,7 @@ def _pooled(
 
 def _class_map(labels: Array) -> Array:
     """How many land and water pixels fall in each cell of a coarse grid over the picture."""
-    coarse = cv2.resize(labels, _CONSTANT_GRID, interpolation=cv2.INTER_NEAREST_EXACT)
+    coarse = resize_labels(labels, _CONSTANT_GRID)
     return np.dstack([coarse == LAND, coarse == WATER]) * (labels.size / coarse.size)
 
 

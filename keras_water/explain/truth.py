@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from keras_water.arrays import IGNORE, LAND, WATER, Array, StrPath
@@ -11,6 +10,7 @@ from keras_water.data.masks import decide_encoding
 from keras_water.data.pair import same_proportions
 from keras_water.errors import InputError, UsageError
 from keras_water.files.suffixes import kind_of
+from keras_water.runtime.preprocess import resize_labels
 from keras_water.scenes.reader import SceneReader
 from keras_water.scenes.scene import Scene
 
@@ -42,4 +42,4 @@ def true_labels(
             f"{name}: is {labels.shape[1]}x{labels.shape[0]}, but the picture is "
             f"{shape[1]}x{shape[0]}"
         )
-    return cv2.resize(labels.astype(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return resize_labels(labels.astype(np.uint8), (shape[0], shape[1]))

@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from keras_water.errors import WaterError
 from keras_water.explain.source import checked_source
 from keras_water.extras import require_keras
 from keras_water.files.photos import read_photo
@@ -60,11 +61,10 @@ def try_tab(desk: Desk) -> gr.Dropdown:
         if not file:
             return [None, line("Drop a file to see its water."), {}, hidden, hidden, hidden]
         try:
-            with told(desk):
-                scenes = scene_options(*stated)
-                found = desk.find(file, name, cut or DEFAULT, scenes)
-        except gr.Error as error:  # it stays in view, since it often names an option to fill in
-            return [None, f"<p>{error.message}</p>", {}, hidden, hidden, hidden]
+            scenes = scene_options(*stated)
+            found = desk.find(file, name, cut or DEFAULT, scenes)
+        except (WaterError, OSError) as error:  # it stays in view, as it often names an option
+            return [None, line(desk.message(error)), {}, hidden, hidden, hidden]
         moving = found.view.suffix == ".mp4"
         return [
             _Tried(Path(file), name, scenes, found),
@@ -114,6 +114,5 @@ def _explained(desk: Desk, last: _Tried, across: float, down: float) -> tuple[Pa
     from keras_water.explain.explanation import grad_cam
 
     grad_cam(last.upload, model, folder := desk.new_folder(), region=box, scenes=last.scenes)
-    return next(folder.glob("*_gradcam.png")), Path(model).name if isinstance(
-        model, str | Path
-    ) else last.model
+    name = Path(model).name if isinstance(model, str | Path) else last.model
+    return next(folder.glob("*_gradcam.png")), name

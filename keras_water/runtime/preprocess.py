@@ -27,6 +27,11 @@ def resize(pixels: Array, size: Size) -> Array:
     return pixels.reshape(*size, *bands)
 
 
+def resize_labels(labels: Array, size: Size) -> Array:
+    """Scales uint8 labels to `size` without mixing them."""
+    return cv2.resize(labels, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def pad(pixels: Array, size: Size) -> Array:
     """Mirrors pixels past their bottom and right edges until they fill `size`."""
     missing = [(0, size[0] - pixels.shape[0]), (0, size[1] - pixels.shape[1]), (0, 0)]

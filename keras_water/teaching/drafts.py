@@ -115,7 +115,8 @@ def write_draft(
         reopen: Also replaces shapes that were ticked, if they were not changed.
     """
     content, present = _read(image)
-    if present and present.status not in ("draft", "accepted")[: 1 + reopen]:
+    replaceable = ("draft", "accepted") if reopen else ("draft",)
+    if present and present.status not in replaceable:
         return present
     if content and not present:
         raise InputError(f"{_file_of(image)}: is yours, and would be replaced; move it away")

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
 from keras_water.arrays import IGNORE, WATER, Array, Size, StrPath
@@ -14,7 +13,7 @@ from keras_water.data.outlines import IGNORE_NAMES, WATER_NAMES, Drawing
 from keras_water.errors import UsageError
 from keras_water.extras import require_keras
 from keras_water.parallel import ordered_map
-from keras_water.runtime.preprocess import resize
+from keras_water.runtime.preprocess import resize, resize_labels
 from keras_water.teaching.classifier import GRID, MOST_EXAMPLES, Classifier, Example, fit
 from keras_water.teaching.drafts import Draft, write_draft
 from keras_water.teaching.impression import Eye
@@ -174,4 +173,4 @@ class Lesson:
 
 def _labels(drawing: Drawing, own: Size, size: Size) -> Array:
     labels = drawing.labels(own, WATER_NAMES, IGNORE_NAMES, {})
-    return cv2.resize(labels, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return resize_labels(labels, size)

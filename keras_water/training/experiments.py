@@ -144,7 +144,7 @@ def compare(
         splits = [
             with_splits(sets, shared.seed, shared.shares, starting_digests(shared, shared_own))
         ]
-    if any(pair.is_draft for data in splits[0] for pair in data.splits.get("val", [])):
+    if any(dataset.validates_on_drafts for dataset in splits[0]):
         raise InputError(f"there is nothing to compare the models on; {ACCEPT_SOME}")
     split = "test" if shared.score_test and any("test" in d.splits for d in splits[0]) else "val"
     rows: list[Row] = []

@@ -140,7 +140,7 @@ def _run(datasets: Sequence[Dataset], folder: Path, settings: TrainingSettings, 
             teacher = Teacher(model, settings) if settings.teacher else None
             samples = _cached_samples(model, datasets, settings, teacher, composer, folder, caches)
             live = None if caches_features(model, settings) else composer
-            scored = not any(pair.is_draft for d in datasets for pair in d.splits.get("val", []))
+            scored = not any(dataset.validates_on_drafts for dataset in datasets)
             for row in run_epochs(model, samples, plan, state, folder, teacher, live, own, scored):
                 write_csv(folder / "history.csv", state.history)
                 say(epoch_line(row, settings.epochs))
