@@ -11,6 +11,7 @@ from itertools import product
 import numpy as np
 
 import keras_water as kw
+from keras_water.arrays import Array
 from keras_water.card import SIX_BANDS
 from keras_water.cli.console import print_table
 from keras_water.rescaling import Doubt, Rescaling, settle_reflectance
@@ -27,20 +28,36 @@ FORMS = {  # the true scale and offset, and what the file says
 }
 
 
+def mask(model: kw.Segmenter, values: Array) -> Array:
+    lacking = np.zeros((*values.shape[:2], len(SIX_BANDS) - values.shape[2]))
+    return model.probability(np.dstack([values, lacking]).astype(np.float32)) > model.card.threshold
+
+
 def main(sets: list[str]) -> None:
     pairs = [pair for name in sets for pair in kw.open_dataset(name).pairs]
-    chips = [pair.read()[0].reshape(-1, len(SIX_BANDS)) for pair in pairs]
-    rows = []
+    chips, model, rows = [pair.read()[0] for pair in pairs], kw.load("multispectral"), []
     for (form, (scale, offset, known)), bands in product(FORMS.items(), (6, 4)):
         counts = Counter(dict.fromkeys(("right", "refused", "wrong"), 0))
+        changed = 0.0
         for chip in chips:
-            stored = np.rint((chip[:, :bands] - offset) / scale).clip(1, 65_535).astype(np.uint16)
+            stored = np.rint((chip[..., :bands] - offset) / scale).clip(1, 65_535).astype(np.uint16)
             try:
-                found = settle_reflectance(stored, SIX_BANDS[:bands], known and known[:bands])[0]
-                counts["right" if (found.scale, found.offset) == (scale, offset) else "wrong"] += 1
+                sample = stored.reshape(-1, bands)
+                found = settle_reflectance(sample, SIX_BANDS[:bands], known and known[:bands])[0]
             except Doubt:
                 counts["refused"] += 1
-        rows.append({"stored as": form, "bands": bands, **counts})
+                continue
+            right = (found.scale, found.offset) == (scale, offset)
+            counts["right" if right else "wrong"] += 1
+            if not right:
+                true, misread = (
+                    mask(model, stored * s + o)
+                    for s, o in ((scale, offset), (found.scale, found.offset))
+                )
+                changed = max(changed, 100 * float(np.mean(true != misread)))
+        rows.append(
+            {"stored as": form, "bands": bands, **counts, "most of a mask changed, %": changed}
+        )
     print_table(rows)
 
 

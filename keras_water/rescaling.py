@@ -43,6 +43,7 @@ Known = Sequence[Rescaling] | None
 LANDSAT_2 = Rescaling(2.75e-5, -0.2, "Landsat Collection 2's fixed values", True)
 _MAKERS = {
     "Landsat Collection 2": LANDSAT_2,
+    "Sentinel-2 from baseline 04.00": Rescaling(1e-4, -0.1, ""),
     "MicaSense": Rescaling(1 / 32_768, 0, ""),
     "Sentinel Hub": Rescaling(1 / 65_535, 0, ""),
 }
@@ -95,10 +96,10 @@ def settle_reflectance(sample: Array, names: Sequence[str], known: Known) -> Seq
             f"--offset {_FORMULA}"
         )
     # The finer scales all come as unsigned numbers.
-    if strict and sample.dtype.kind != "i" and _too_bright_to_guess(values, names):
+    if strict and sample.dtype.kind != "i" and _fits_a_finer_scale(values, names):
         raise Doubt(
-            "is brighter than most ground if it is reflectance x 10,000; add --scale 0.0001 "
-            f"--offset 0 if it is{_other_scales(sample, names)}"
+            "could be reflectance x 10,000, or darker ground on a finer scale; add --scale 0.0001 "
+            f"--offset 0 if it is the first{_other_scales(sample, names)}"
         )
     if not known[0].firm and not known[0].offset and _floats(values, names, strict):
         scale = f"--scale {known[0].scale:g}"
@@ -171,7 +172,7 @@ def _could_be_ground(values: Array, names: Sequence[str], strict: bool) -> bool:
     return True
 
 
-def _too_bright_to_guess(values: Array, names: Sequence[str]) -> bool:
+def _fits_a_finer_scale(values: Array, names: Sequence[str]) -> bool:
     """Whether it could as well be dark ground, such as open water, on a scale three times finer."""
     visible = values[:, [name in _COLOURS for name in names]]
     infrared = values[:, [name in _INFRARED for name in names]]
@@ -180,11 +181,20 @@ def _too_bright_to_guess(values: Array, names: Sequence[str]) -> bool:
     colour, beyond = visible.max(axis=1), infrared.max(axis=1)
     land = beyond > 1.3 * colour
     water = ~land & ((beyond < 0.8 * colour) | (colour < 0.2))  # neither cloud nor snow
-    if land.mean() > 0.002:  # a mere rim of land around water is darker than most
-        return bool(np.percentile(beyond[land], 90) > (0.45 if water.mean() > 0.8 else 0.58))
-    return bool(
-        water.mean() > 0.5 and (np.median(colour[water]) > 0.15 or np.median(beyond[water]) > 0.04)
-    )
+    if land.mean() > 0.002:
+        if (bright := np.percentile(beyond[land], 90)) < 0.14:
+            return True  # too dark for land, so it may be the noise of black water, magnified
+        # Only plants are dark in colour and bright in NIR. Dark soil on a finer scale is not.
+        pale = np.median(colour[land]) > 0.13
+        if pale and "nir" in names and np.percentile(values[land, names.index("nir")], 90) > 0.42:
+            return True
+        # A mere rim of land around water is darker than most.
+        return bool(bright > (0.45 if water.mean() > 0.8 else 0.58))
+    if water.mean() <= 0.5:
+        return False
+    # With no land to judge by, only a fall towards the infrared shows water on every scale.
+    seen, unseen = np.median(colour[water]), np.median(beyond[water])
+    return bool(seen > 0.15 or unseen > min(0.04, 0.8 * seen))
 
 
 def _floats(values: Array, names: Sequence[str], guessed: bool) -> bool:

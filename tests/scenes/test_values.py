@@ -57,6 +57,26 @@ def test_open_sea_on_a_finer_scale_does_not_pass_for_brighter_water(scale, count
         settle_reflectance(stored(scale, 0, sea)[:, :count], SIX[:count], None)
 
 
+@pytest.mark.parametrize(
+    "spectrum",
+    [
+        pytest.param([0.03, 0.045, 0.07, 0.14], id="dark soil"),
+        pytest.param([0.008, 0.01, 0.009, 0.01], id="grey water"),
+        pytest.param([0.003, 0.005, 0.004, 0.012], id="black water, overcorrected"),
+    ],
+)
+def test_dark_ground_on_a_finer_scale_does_not_pass_for_brighter_ground(spectrum):
+    ground = np.random.default_rng(0).normal(1, 0.05, (500, 1)) * spectrum
+    with pytest.raises(Doubt, match="--scale"):
+        settle_reflectance(stored(1 / 32_768, 0, ground), SIX[:4], None)
+
+
+@pytest.mark.parametrize("spectrum", [[0.03, 0.06, 0.04, 0.48], [0.1, 0.15, 0.22, 0.33]])
+def test_a_lush_crop_and_dry_soil_need_no_scale(spectrum):
+    ground = np.random.default_rng(0).normal(1, 0.05, (500, 1)) * spectrum
+    assert settle_reflectance(stored(1e-4, 0, ground), SIX[:4], None)[0].scale == 1e-4
+
+
 @pytest.mark.parametrize("dtype", ["uint16", "float32"])
 @pytest.mark.parametrize("options", [{}, {"scale": 1e-4}])
 def test_an_offset_over_water_below_zero_is_doubted(dtype, options, tmp_path):
