@@ -18,6 +18,8 @@ from keras_water.errors import InputError
 from keras_water.files.addresses import place_of
 from keras_water.runtime.tiling import overlap
 
+_EVEN_M = 100_000  # over this distance, the area of a pixel changes evenly
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -124,7 +126,9 @@ class Grid:
     def row_areas_m2(self, window: Window) -> Array:
         """The area of one pixel in each row of a window. In degrees it changes by the row."""
         rows, columns = window
-        probes = np.linspace(rows.start + 0.5, rows.stop - 0.5, 9 if self.crs.is_geographic else 2)
+        height = rows.stop - rows.start
+        count = np.fmin(height, 2 + height * self.sides_m[0] / _EVEN_M)
+        probes = np.linspace(rows.start + 0.5, rows.stop - 0.5, int(count))
         areas = [
             self.pixel_area_m2(row, (columns.start + columns.stop) / 2) or 0.0 for row in probes
         ]
@@ -142,7 +146,7 @@ class Grid:
         area = self.pixel_area_m2(self.shape[0] / 2, self.shape[1] / 2)
         return math.sqrt(area) if area else None
 
-    @property
+    @cached_property
     def sides_m(self) -> tuple[float, float]:
         """The height and the width of the central pixel."""
         from keras_water.scenes.geodesy import ellipsoid
