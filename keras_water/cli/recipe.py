@@ -157,5 +157,10 @@ class Recipe:
             else:
                 run = kw.train(sets, folder, settings)
                 print_run(run)
+                import keras
+
+                if keras.backend.backend() != "tensorflow":
+                    say("to export it, run this again with KERAS_BACKEND=tensorflow")
+                    return
                 target = folder / "model_int8.tflite"
                 print(kw.export_model(run.model_path, target, precision="int8", calibrate=sets))
