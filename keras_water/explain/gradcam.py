@@ -15,7 +15,7 @@ from keras_water.losses.targets import split_logits
 from keras_water.models.contract import card_of
 from keras_water.models.features import feature_layers
 from keras_water.runtime.preprocess import pad, resize
-from keras_water.runtime.tiling import Tile, tile_grid
+from keras_water.runtime.tiling import Tile, steady_tiles
 
 Method = Literal["xres", "gradcam"]
 
@@ -51,7 +51,7 @@ def evidence_maps(
     def spread(coarse: Array) -> Array:
         return resize(coarse, _covered(model, coarse.shape))
 
-    tiles = tile_grid(pixels.shape, card.size, card.margin)
+    tiles = steady_tiles(pixels.shape, card.size, card.margin)
     totals = [np.zeros(pixels.shape[:2], np.float32) for _ in layers]
     if method == "xres":  # a tile's margin holds evidence too, so overlaps add up
         for tile in (tile for tile in tiles if weights[tile.keep].any()):

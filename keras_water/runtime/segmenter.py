@@ -17,7 +17,7 @@ from keras_water.runtime.doubt import MOST_DOUBT, doubt_of, is_blank
 from keras_water.runtime.drawing import overlay
 from keras_water.runtime.given_arrays import as_pixels
 from keras_water.runtime.preprocess import pad, prepare, resize
-from keras_water.runtime.tiling import tile_grid
+from keras_water.runtime.tiling import steady_tiles
 
 # Given (H, W, C) pixels at the card's size and a number of threads, returns the (H, W)
 # probability of water or, if the card names classes, (H, W, classes) probabilities.
@@ -131,7 +131,7 @@ class Segmenter:
         if prepared.shape[:2] == card.size:
             return self.runtime(prepared, self.threads)
         whole = np.empty(card.output_shape(prepared.shape), np.float32)
-        for tile in tile_grid(prepared.shape, card.size, card.margin):
+        for tile in steady_tiles(prepared.shape, card.size, card.margin):
             output = self.runtime(pad(prepared[tile.read], card.size), self.threads)
             whole[tile.keep] = output[tile.inner]
         return whole

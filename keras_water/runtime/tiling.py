@@ -5,6 +5,8 @@ from itertools import product
 
 from keras_water.arrays import Size, Window
 
+STRIDE = 32  # every architecture's stride divides this
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -27,6 +29,20 @@ def tile_grid(shape: tuple[int, ...], size: Size, margin: int) -> list[Tile]:
     """
     rows, columns = (_spans(shape[axis], size[axis], margin) for axis in (0, 1))
     return [Tile((y[0], x[0]), (y[1], x[1])) for y, x in product(rows, columns)]
+
+
+def steady_tiles(shape: tuple[int, ...], size: Size, margin: int) -> list[Tile]:
+    """As `tile_grid`, but the last tiles are cut short, so as to start at a whole stride.
+
+    A network answers differently when its input moves by part of a stride, and a seam would show.
+    """
+    whole = (slice(0, shape[0]), slice(0, shape[1]))
+    padded = tuple(shape[axis] + min(0, size[axis] - shape[axis]) % STRIDE for axis in (0, 1))
+    return [
+        Tile(overlap(tile.read, whole), overlap(tile.keep, whole))
+        for tile in tile_grid(padded, size, margin)
+        if all(span.start < side for span, side in zip(tile.keep, shape[:2], strict=True))
+    ]
 
 
 def _spans(length: int, side: int, margin: int) -> list[tuple[slice, slice]]:

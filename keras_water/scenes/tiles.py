@@ -13,12 +13,11 @@ from keras_water.parallel import ordered_map
 from keras_water.runtime.classes import water_and_cloud_in, water_in
 from keras_water.runtime.preprocess import equalise
 from keras_water.runtime.segmenter import Segmenter
-from keras_water.runtime.tiling import Tile, overlap, tile_grid
+from keras_water.runtime.tiling import STRIDE, Tile, overlap, tile_grid
 from keras_water.scenes.cells import Cutting
 from keras_water.scenes.rasters import Grid
 from keras_water.scenes.reader import SceneReader
 
-_STRIDE = 32  # every architecture's stride divides this
 _FAINT = 0.005  # a probability that is written as 0
 _PANEL = 12_288  # a wider scene is done in panels, since memory follows the width of a row of tiles
 
@@ -45,10 +44,9 @@ def scene_tiles(grid: Grid, size: Size, margin: int) -> list[Tile]:
     this lattice, a scene and any cutting from it meet the network in the same phase.
     """
     columns, rows = (round(-origin) for origin in ~grid.transform * (0, 0))
-    lead = (rows % _STRIDE, columns % _STRIDE)
+    lead = (rows % STRIDE, columns % STRIDE)
     padded = [
-        -(-(side + extra) // _STRIDE) * _STRIDE
-        for side, extra in zip(grid.shape, lead, strict=True)
+        -(-(side + extra) // STRIDE) * STRIDE for side, extra in zip(grid.shape, lead, strict=True)
     ]
     tiles = []
     for tile in tile_grid(tuple(padded), size, margin):

@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import keras_water as kw
 from keras_water.runtime.preprocess import resize
-from keras_water.runtime.tiling import tile_grid
+from keras_water.runtime.tiling import steady_tiles, tile_grid
 
 SIZES = st.tuples(st.integers(1, 90), st.integers(1, 90))
 
@@ -34,3 +35,8 @@ def test_a_tiled_model_puts_each_pixel_back_in_its_place(shape):
 def test_shrinking_does_not_alias():
     stripes = np.tile(np.uint8([0, 255]), (800, 400))
     assert np.ptp(resize(stripes, (70, 90))) <= 2
+
+
+@pytest.mark.parametrize("width", [641, 791, 1057, 3001])
+def test_every_tile_meets_the_network_in_the_same_phase(width):
+    assert {tile.read[1].start % 32 for tile in steady_tiles((100, width), (640, 640), 112)} == {0}
