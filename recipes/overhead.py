@@ -6,14 +6,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from presets import write_pair
+from presets import made_once, write_pair, write_scenes
 
 import keras_water as kw
 from keras_water.arrays import IGNORE, LAND, WATER, Array, Size
 from keras_water.card import RGB, SIX_BANDS
 from keras_water.data.composer import Composer
 from keras_water.data.ingredients import Outlines
-from keras_water.data.samples import target_labels
+from keras_water.data.samples import cut_samples, target_labels
 from keras_water.files.atomic import write_bytes
 from keras_water.files.photos import read_photo, write_picture
 from keras_water.runtime.preprocess import pad, resize
@@ -21,7 +21,6 @@ from keras_water.runtime.preprocess import pad, resize
 OPEN_WATER = "SeaLake"
 MIXED_TILES = ("beach", "island", "lake", "river", "wetland")
 _TILE = (256, 256)
-_COASTS = ("beach", "island")
 _HAZE = np.array([0.035, 0.055, 0.09])  # what a clear sky adds to red, green and blue
 
 
@@ -52,7 +51,8 @@ def visible_water(source: Path, folder: Path) -> Path:
     return folder
 
 
-def true_colour(source: Path, folder: Path) -> Path:
+@made_once
+def true_colour(folder: Path, source: Path) -> None:
     """A six-band set's training chips as pictures, labelled by `multispectral`.
 
     Each is shown twice: as `predict` shows reflectance, and with some haze and another tone curve.
@@ -67,10 +67,10 @@ def true_colour(source: Path, folder: Path) -> Path:
         views = (teacher.card.kind.as_picture(light), (255 * toned).astype(np.uint8))
         for number, view in enumerate(views):
             write_pair(folder, f"{pair.image.stem}-{number}", view, _sure(found.probability))
-    return folder
 
 
-def plain_tiles(source: Path, folder: Path) -> Path:
+@made_once
+def plain_tiles(folder: Path, source: Path) -> None:
     """The tiles whose class is their label: dry ground, and open water less any shore."""
     for path in sorted(source.glob("*/*")):
         if path.parent.name in MIXED_TILES or held_out(path):
@@ -84,30 +84,11 @@ def plain_tiles(source: Path, folder: Path) -> Path:
             labels[:] = np.where(
                 cv2.dilate(unlike.view(np.uint8), np.ones((5, 5), np.uint8)), IGNORE, WATER
             )
-        write_pair(folder, path.stem, pixels, labels)
-    return folder
+        write_pair(folder, path.stem, path, labels)
 
 
-def mixed_tiles(source: Path, folder: Path, teacher: kw.Segmenter) -> Path:
-    """The tiles of lakes, rivers and coasts, labelled by a teacher that sees each two ways."""
-    for path in sorted(source.glob("*/*")):
-        if path.parent.name in MIXED_TILES:
-            pixels = read_photo(path)[0]
-            turned = teacher.probability(np.ascontiguousarray(pixels[::-1, ::-1]))[::-1, ::-1]
-            chance = (teacher.probability(pixels) + turned) / 2
-            # These tiles are known to hold water, so the teacher's doubt is no sign of land. On a
-            # coast it takes surf and sea floor for land, so only its water counts there.
-            land = chance < (0 if path.parent.name in _COASTS else 0.03)
-            write_pair(
-                folder,
-                path.stem,
-                pixels,
-                np.where(chance > 0.4, WATER, np.where(land, LAND, IGNORE)).astype(np.uint8),
-            )
-    return folder
-
-
-def cloudy_coasts(data: Path, grounds: Sequence[Path], folder: Path, count: int = 1500) -> Path:
+@made_once
+def cloudy_coasts(folder: Path, data: Path, grounds: Sequence[Path], count: int = 2500) -> None:
     """Open sea, dark land and coasts under scattered cloud, which no set has.
 
     The land comes from the labelled pictures in `grounds`. It gets the same cloud as the sea, or
@@ -124,10 +105,11 @@ def cloudy_coasts(data: Path, grounds: Sequence[Path], folder: Path, count: int 
         cloud=0.85,
         air=0,
     )
-    card, random = kw.ModelCard(fit="tile"), np.random.default_rng(0)
+    card = kw.ModelCard(fit="tile")
     composer, outlines = Composer(shares, card), Outlines(Path(shares.outlines))
     sets = [kw.open_dataset(ground).pairs for ground in grounds]
-    for number in range(count):
+
+    def scene(number: int, random: np.random.Generator) -> tuple[Array, Array]:
         pairs = sets[number % len(sets)]
         land, labels = (
             pad(part[: card.size[0], : card.size[1]], card.size)
@@ -154,25 +136,57 @@ def cloudy_coasts(data: Path, grounds: Sequence[Path], folder: Path, count: int 
         target = np.dstack([labels == WATER, labels != IGNORE]).astype(np.uint8) * np.uint8(255)
         composer.batch(pixels[None], target[None], random.random((1, 4), np.float32))
         grainy = pixels + random.normal(0, random.uniform(0, 2.5), pixels.shape)
-        write_pair(
-            folder, str(number), grainy.round().clip(0, 255).astype(np.uint8), target_labels(target)
-        )
-    return folder
+        return grainy.round().clip(0, 255).astype(np.uint8), target_labels(target)
+
+    write_scenes(folder, count, scene)
 
 
-def small_waters(data: Path, sets: Sequence[Path], folder: Path, count: int = 2400) -> Path:
+@made_once
+def composed_views(folder: Path, data: Path, grounds: Sequence[Path], count: int = 3000) -> None:
+    """Composed samples, made once, so that training need not wait for them to be painted."""
+    shares = kw.Composition(
+        str(data / "water-shapes"),
+        str(data / "spectra.csv"),
+        water=0.45,
+        dry=0.15,
+        damp=0,
+        snow=0,
+        shadow=0.15,
+        cloud=0.45,
+        air=0.15,
+    )
+    card = kw.ModelCard(fit="tile")
+    composer = Composer(shares, card)
+    sets = [kw.open_dataset(ground).splits["train"] for ground in grounds]
+
+    def scene(number: int, random: np.random.Generator) -> tuple[Array, Array]:
+        pairs = sets[number % len(sets)]
+        pair = pairs[random.integers(len(pairs))]
+        picture, labels = pair.read()
+        tiles = list(cut_samples(picture, labels, card, pair.image))
+        if not tiles:  # none of it is labelled
+            return scene(number, random)
+        pixels, target = (part[None].copy() for part in tiles[random.integers(len(tiles))])
+        composer.batch(pixels, target, random.random((1, 4), np.float32))
+        return pixels[0], target_labels(target[0])
+
+    write_scenes(folder, count, scene)
+
+
+@made_once
+def small_waters(folder: Path, data: Path, sets: Sequence[Path], count: int = 4000) -> None:
     """Ponds and canals, which cover so few pixels of any set that a model would pass them over.
 
     Each picture is centred on a real body of water, small ones as often as large, and often seen
     from higher up. Half of them get further ponds, filled with that set's own water.
     """
-    random, outlines = np.random.default_rng(0), Outlines(data / "water-shapes")
-    pools = []
+    outlines, pools = Outlines(data / "water-shapes"), []
     for source in sets:
         pairs = kw.open_dataset(source).splits["train"]
         wet = [p for p in (pair.read() for pair in pairs[:900]) if _shore(p[1]).any()]
         pools.append((wet, [patch for p in wet if (patch := _open_water(*p)) is not None]))
-    for number in range(count):
+
+    def scene(number: int, random: np.random.Generator) -> tuple[Array, Array]:
         wet, patches = pools[number % len(pools)]
         pixels, labels = wet[int(random.integers(len(wet)))]
         pixels, labels = _around_a_pond(pixels, labels, random)
@@ -182,8 +196,9 @@ def small_waters(data: Path, sets: Sequence[Path], folder: Path, count: int = 24
             soft = cv2.GaussianBlur(share, (0, 0), random.uniform(0.4, 1))[..., None]
             pixels = (pixels + soft * (water - pixels.astype(np.float32))).round().astype(np.uint8)
             labels[share > 0.5] = WATER
-        write_pair(folder, str(number), pixels, labels)
-    return folder
+        return pixels, labels
+
+    write_scenes(folder, count, scene)
 
 
 def _shore(labels: Array) -> Array:

@@ -3,17 +3,22 @@
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Concatenate, ParamSpec
 
+import numpy as np
 import typer
 
 import keras_water as kw
 from keras_water.arrays import IGNORE, Array
 from keras_water.card import DataCredit
 from keras_water.cli.console import print_table, run_command
+from keras_water.errors import UsageError
+from keras_water.extras import require_keras
 from keras_water.files.atomic import write_bytes
 from keras_water.files.photos import write_picture
+from keras_water.parallel import ordered_map
 from keras_water.runtime.litert import encoder_file
 
 _RELEASE = "db5c780"
@@ -74,18 +79,67 @@ CAMERA_AUGMENTATION = kw.Augmentation(
 )
 NOMINAL_RESOLUTION = "The ground resolution is an estimate: the sets carry no georeference."
 _SCORES_NOTE = "Scores are on copies of the sets that were scaled down and saved again."
+_FALLING_EPOCHS = 12
+Rest = ParamSpec("Rest")
 
 
-def write_pair(folder: Path, name: str, pixels: Array, labels: Array) -> None:
-    """Adds a picture and its mask to a derived set."""
-    write_picture(folder / "train/images" / f"{name}.png", pixels)
+def made_once(
+    write: Callable[Concatenate[Path, Rest], None],
+) -> Callable[Concatenate[Path, Rest], Path]:
+    """For a function that fills a folder. A recipe that is run again keeps what it finished."""
+
+    @wraps(write)
+    def made(folder: Path, /, *rest: Rest.args, **named: Rest.kwargs) -> Path:
+        if not (done := folder.with_suffix(".done")).exists():
+            write(folder, *rest, **named)
+            done.touch()
+        return folder
+
+    return made
+
+
+def write_scenes(
+    folder: Path, count: int, make: Callable[[int, np.random.Generator], tuple[Array, Array]]
+) -> None:
+    """Writes the pictures and labels that `make` gives for each number, with a seed of its own."""
+
+    def write(number: int) -> None:
+        write_pair(folder, str(number), *make(number, np.random.default_rng([count, number])))
+
+    list(ordered_map(write, range(count)))
+
+
+def write_pair(folder: Path, name: str, picture: Array | Path, labels: Array) -> None:
+    """Adds a picture, or a copy of its file, and its mask to a derived set."""
+    if isinstance(picture, Path):
+        write_bytes(folder / "train/images" / f"{name}{picture.suffix}", picture.read_bytes())
+    else:
+        write_picture(folder / "train/images" / f"{name}.png", picture)
     write_mask(folder, name, labels)
 
 
 def write_mask(folder: Path, name: str, labels: Array) -> None:
     """Adds a mask alone."""
-    labels[0, 0] = IGNORE  # or the checks would take the all-water mask of open sea for a slip
+    if labels.any():  # or the checks would take the all-water mask of open sea for a slip
+        labels[0, 0] = IGNORE
     write_picture(folder / "train/masks" / f"{name}.png", labels)
+
+
+def held_rate(settings: kw.TrainingSettings, epoch: int, _rate: float) -> float:
+    """The rate rises for two epochs, is held, and falls through the last ones.
+
+    Unlike a cosine, it lets a run's length be settled while it runs.
+    """
+    falling = ((settings.epochs - epoch - 0.5) / _FALLING_EPOCHS) ** 1.5
+    return float(settings.peak_rate * min(1, 0.25 * 2**epoch, falling))
+
+
+def placed(settings: kw.TrainingSettings, data: Path) -> kw.TrainingSettings:
+    """A stage whose ingredients' paths start at the data's folder."""
+    if shares := settings.composition:
+        outlines, spectra = str(data / shares.outlines), str(data / shares.spectra)
+        shares = replace(shares, outlines=outlines, spectra=spectra)
+    return replace(settings, composition=shares, score_test=False)
 
 
 @dataclass(frozen=True)
@@ -122,25 +176,28 @@ class PresetRecipe:
         split: Annotated[str, typer.Option(help="Score test only for a release.")] = "val",
     ) -> None:
         """Train the preset, export it to int8, score that file and write its card."""
+        require_keras("a recipe")
+        import keras
+
         folders = [*(data / name for name in self.sets), *self.derive(data, runs / self.name)]
         sets = [kw.open_dataset(folder, classes=self.stages[0].classes) for folder in folders]
-        model = self._released(runs / self.name) if self.released_start else None
-        for number, settings in enumerate(self.stages, 1):
-            if shares := settings.composition:  # its paths start at the data's folder
-                outlines, spectra = str(data / shares.outlines), str(data / shares.spectra)
-                settings = replace(
-                    settings, composition=replace(shares, outlines=outlines, spectra=spectra)
-                )
-            folder = runs / f"{self.name}-{number}"
-            model = kw.train(sets, folder, settings, model=model, score_test=False).model_path
+        model = self.released(runs / self.name) if self.released_start else None
+        for number, stage in enumerate(self.stages, 1):
+            settings, folder = placed(stage, data), runs / f"{self.name}-{number}"
+            rates = keras.callbacks.LearningRateScheduler(partial(held_rate, settings))
+            callbacks = [rates] * (settings.schedule == "constant")
+            model = kw.train(sets, folder, settings, model=model, callbacks=callbacks).model_path
+        if keras.backend.backend() != "tensorflow":
+            raise UsageError("it is trained; to export it, run this with KERAS_BACKEND=tensorflow")
         scored = [kw.open_dataset(data / name) for name in self.scored] or sets
         self.pack(kw.load_keras(model), sets, scored, output or runs, split)
 
-    def _released(self, folder: Path) -> Path:
-        name = f"{_RELEASE}:saved_models/{self.name}.safetensors"
-        stored = subprocess.check_output(["git", "show", name], cwd=Path(__file__).parent)
-        write_bytes(folder / "released.safetensors", stored)
-        return folder / "released.safetensors"
+    def released(self, folder: Path) -> Path:
+        """Its weights of version 0.1.0."""
+        if not (path := folder / "released.safetensors").exists():
+            command = ["git", "show", f"{_RELEASE}:saved_models/{self.name}.safetensors"]
+            write_bytes(path, subprocess.check_output(command, cwd=Path(__file__).parent))
+        return path
 
     def pack(
         self, model: Any, sets: list[Any], scored: list[Any], folder: Path, split: str

@@ -46,15 +46,18 @@ def row(model: kw.Segmenter, floods: Dataset, europe: Dataset) -> dict[str, floa
 
 def main(data: Path, names: Sequence[str]) -> None:
     sets, rows = [kw.open_dataset(data / name) for name in ("sen1floods11", "europe")], []
-    dry = list(filter(held_out, sorted(data.glob("overhead-tiles/eurosat/*/*"))))
+    dry = {
+        source: list(filter(held_out, sorted(data.glob(f"overhead-tiles/{source}/*/*"))))
+        for source in ("eurosat", "resisc")
+    }
     for name in names:
         model = kw.load(name)
         rows.append({"model": Path(name).name, **row(model, *sets)})
         if model.card.optional_bands:
             rows.append({"model": "  without SWIR", **row(model, *map(without_swir, sets))})
-        if model.card.kind.is_picture:
-            shares = [model.predict(path).water_fraction for path in dry]
-            rows[-1][f"{len(dry)} dry tiles, % water"] = 100 * float(np.mean(shares))
+        for source, tiles in dry.items() if model.card.kind.is_picture else ():
+            shares = [model.predict(path).water_fraction for path in tiles]
+            rows[-1][f"{len(tiles)} dry of {source}, % water"] = 100 * float(np.mean(shares))
     print_table(rows)
 
 

@@ -7,81 +7,74 @@ which took a GPU to train and which it reads from the repository's history.
 from dataclasses import replace
 from pathlib import Path
 
-from overhead import cloudy_coasts, mixed_tiles, plain_tiles, small_waters, true_colour
+import overhead
 from presets import DINOV2, IMAGENET, NOMINAL_RESOLUTION, PresetRecipe
+from sketches import sketched_tiles
 
 import keras_water as kw
 
 SETS = ("water-bodies", "dubai")
-# No noise or blur, and little change of colour: faint texture and tint tell forest from sea.
+# Little noise, blur or change of colour: faint texture and tint tell forest from sea.
 AUGMENTATION = kw.Augmentation(
-    flip=True, turn=True, rotation=20, zoom=(0.7, 1.25), light=0.2, colour=0.06
+    flip=True,
+    turn=True,
+    rotation=30,
+    zoom=(0.55, 1.6),
+    stretch=0.15,
+    light=0.25,
+    colour=0.1,
+    blur=0.05,
+    noise=0.005,
 )
-TEACHER = kw.TrainingSettings(
-    architecture="water_vit",
-    pretrained=True,
-    size=(252, 336),  # that of the int8 encoder, which gives the features three times as fast
-    fit="tile",
-    max_side=252,
-    views=2,
-    epochs=2,
-    steps_per_epoch=400,
-    weight_decay=0.05,
-    augmentation=AUGMENTATION,
-    score_test=False,
-    keep="last",
-)
-TEACHER_PICTURES = 200  # of each set: a decoder behind a frozen encoder needs few
+WEIGHTS = {
+    "water-bodies": 1.5,
+    "dubai": 3.3,
+    "europe": 0.8,
+    "six-band": 1.8,
+    "eurosat": 2,
+    "resisc": 6,
+    "sketches": 5,
+    "coasts": 0.7,
+    "ponds": 0.5,
+    "composed": 0.6,
+}
 STUDENT = kw.TrainingSettings(
     size=(256, 256),
-    epochs=6,
-    steps_per_epoch=2000,
-    learning_rate=2e-3,
-    encoder_rate=0.4,
+    epochs=30,
+    steps_per_epoch=500,
+    schedule="constant",
+    learning_rate=1.5e-3,
+    encoder_rate=0.6,
     weight_decay=0.03,
-    set_weights={
-        "water-bodies": 1.3,
-        "eurosat": 2.5,
-        "resisc": 1.5,
-        "resisc-water": 2,
-        "coasts": 0.9,
-        "ponds": 1.6,
-    },
+    set_weights=WEIGHTS,
     augmentation=AUGMENTATION,
-    composition=kw.Composition(
-        "water-shapes",
-        "spectra.csv",
-        water=0.12,
-        dry=0.03,
-        damp=0,
-        snow=0,
-        shadow=0.04,
-        cloud=0.15,
-        air=0.05,
-    ),
     keep="last",
+)
+# Ending on real pictures, little changed, brings back the faint differences of tint.
+SETTLED = replace(
+    STUDENT,
+    epochs=2,
+    steps_per_epoch=1000,
+    seed=1,
+    schedule="cosine",
+    learning_rate=5e-4,
+    set_weights=WEIGHTS
+    | {"water-bodies": 1.2, "europe": 3, "eurosat": 4, "ponds": 0.8, "composed": 0.1},
+    augmentation=kw.Augmentation(flip=True, turn=True, zoom=(0.85, 1.15), light=0.08, colour=0.03),
 )
 
 
 def derive(data: Path, folder: Path) -> list[Path]:
-    """Labels the six-band chips and the tiles, for which it first trains a `water_vit`."""
-    tiles = data / "overhead-tiles"
-    chips = [true_colour(data / name, folder / name) for name in ("europe", "six-band")]
-    eurosat, dry = (plain_tiles(tiles / name, folder / name) for name in ("eurosat", "resisc"))
-    few = []
-    # Shown only RESISC's dry tiles, the teacher would take their very look for a sign of land.
-    for dataset in map(kw.open_dataset, [*(data / name for name in SETS), *chips, eurosat]):
-        splits = {
-            s: p[:: -(-len(p) // TEACHER_PICTURES)]
-            for s, p in dataset.splits.items()
-            if s != "test"
-        }
-        few.append(replace(dataset, splits=splits))
-    teacher = kw.load(kw.train(few, folder / "teacher", TEACHER).model)
-    wet = mixed_tiles(tiles / "resisc", folder / "resisc-water", teacher)
-    coasts = cloudy_coasts(data, [dry, chips[1]], folder / "coasts")
-    shores = [*(data / name for name in SETS * 2), wet]
-    return [*chips, eurosat, dry, wet, coasts, small_waters(data, shores, folder / "ponds")]
+    """The six-band chips and the tiles with labels, and the scenes that are made from them."""
+    tiles, own = data / "overhead-tiles", [data / name for name in SETS]
+    chips = [overhead.true_colour(folder / name, data / name) for name in ("europe", "six-band")]
+    eurosat, dry = (overhead.plain_tiles(folder / n, tiles / n) for n in ("eurosat", "resisc"))
+    wet = sketched_tiles(folder / "sketches", tiles / "resisc")
+    coasts = overhead.cloudy_coasts(folder / "coasts", data, [dry, chips[1]])
+    ponds = overhead.small_waters(folder / "ponds", data, [*own, *own, wet])
+    grounds = [*own, own[0], *chips, eurosat, dry, dry, wet]
+    composed = overhead.composed_views(folder / "composed", data, grounds)
+    return [*chips, eurosat, dry, wet, coasts, ponds, composed]
 
 
 RECIPE = PresetRecipe(
@@ -91,10 +84,11 @@ RECIPE = PresetRecipe(
     derive=derive,
     sources=("europe", "six-band", "eurosat", "resisc", "water-shapes", "spectra"),
     scored=(*SETS, "europe", "sen1floods11"),
-    stages=(STUDENT,),
+    stages=(STUDENT, SETTLED),
     card={
         "size": (640, 640),
         "margin": 112,
+        "threshold": 0.4,
         "ground_resolution_m": (1.0, 30.0),
         "notes": (
             NOMINAL_RESOLUTION,
