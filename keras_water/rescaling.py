@@ -184,9 +184,9 @@ def _fits_a_finer_scale(values: Array, names: Sequence[str]) -> bool:
     if land.mean() > 0.002:
         if (bright := np.percentile(beyond[land], 90)) < 0.14:
             return True  # too dark for land, so it may be the noise of black water, magnified
-        # Only plants are dark in colour and bright in NIR. Dark soil on a finer scale is not.
-        pale = np.median(colour[land]) > 0.13
-        if pale and "nir" in names and np.percentile(values[land, names.index("nir")], 90) > 0.42:
+        # Plants are bright in NIR, but dark in red. Dark soil on a finer scale is bright in both.
+        bands = dict(zip(names, values[land].T, strict=True))
+        if np.median(bands.get("red", 0)) > 0.13 and np.percentile(bands.get("nir", 0), 90) > 0.42:
             return True
         # A mere rim of land around water is darker than most.
         return bool(bright > (0.45 if water.mean() > 0.8 else 0.58))

@@ -71,8 +71,10 @@ def test_dark_ground_on_a_finer_scale_does_not_pass_for_brighter_ground(spectrum
         settle_reflectance(stored(1 / 32_768, 0, ground), SIX[:4], None)
 
 
-@pytest.mark.parametrize("spectrum", [[0.03, 0.06, 0.04, 0.48], [0.07, 0.15, 0.22, 0.33]])
-def test_a_lush_crop_and_dry_soil_need_no_scale(spectrum):
+@pytest.mark.parametrize(
+    "spectrum", [[0.03, 0.06, 0.04, 0.48], [0.07, 0.14, 0.11, 0.52], [0.07, 0.15, 0.22, 0.33]]
+)
+def test_crops_in_any_light_and_dry_soil_need_no_scale(spectrum):
     ground = np.random.default_rng(0).normal(1, 0.05, (500, 1)) * spectrum
     assert settle_reflectance(stored(1e-4, 0, ground), SIX[:4], None)[0].scale == 1e-4
 
