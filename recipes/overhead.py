@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from presets import made_once, write_pair, write_scenes
+from presets import write_pair, write_scenes
 
 import keras_water as kw
 from keras_water.arrays import IGNORE, LAND, WATER, Array, Size
@@ -51,8 +51,7 @@ def visible_water(source: Path, folder: Path) -> Path:
     return folder
 
 
-@made_once
-def true_colour(folder: Path, source: Path) -> None:
+def true_colour(folder: Path, source: Path) -> Path:
     """A six-band set's training chips as pictures, labelled by `multispectral`.
 
     Each is shown twice: as `predict` shows reflectance, and with some haze and another tone curve.
@@ -67,10 +66,10 @@ def true_colour(folder: Path, source: Path) -> None:
         views = (teacher.card.kind.as_picture(light), (255 * toned).astype(np.uint8))
         for number, view in enumerate(views):
             write_pair(folder, f"{pair.image.stem}-{number}", view, _sure(found.probability))
+    return folder
 
 
-@made_once
-def plain_tiles(folder: Path, source: Path) -> None:
+def plain_tiles(folder: Path, source: Path) -> Path:
     """The tiles whose class is their label: dry ground, and open water less any shore."""
     for path in sorted(source.glob("*/*")):
         if path.parent.name in MIXED_TILES or held_out(path):
@@ -85,28 +84,17 @@ def plain_tiles(folder: Path, source: Path) -> None:
                 cv2.dilate(unlike.view(np.uint8), np.ones((5, 5), np.uint8)), IGNORE, WATER
             )
         write_pair(folder, path.stem, path, labels)
+    return folder
 
 
-@made_once
-def cloudy_coasts(folder: Path, data: Path, grounds: Sequence[Path], count: int = 2500) -> None:
+def cloudy_coasts(folder: Path, data: Path, grounds: Sequence[Path], count: int = 2500) -> Path:
     """Open sea, dark land and coasts under scattered cloud, which no set has.
 
     The land comes from the labelled pictures in `grounds`. It gets the same cloud as the sea, or
     cloud itself would become a sign of water.
     """
-    shares = kw.Composition(
-        str(data / "water-shapes"),
-        str(data / "spectra.csv"),
-        water=0,
-        dry=0,
-        damp=0,
-        snow=0,
-        shadow=0.1,
-        cloud=0.85,
-        air=0,
-    )
-    card = kw.ModelCard(fit="tile")
-    composer, outlines = Composer(shares, card), Outlines(Path(shares.outlines))
+    composer = _composer(data, water=0, dry=0, shadow=0.1, cloud=0.85, air=0)
+    card, outlines = composer.card, Outlines(data / "water-shapes")
     sets = [kw.open_dataset(ground).pairs for ground in grounds]
 
     def scene(number: int, random: np.random.Generator) -> tuple[Array, Array]:
@@ -139,31 +127,19 @@ def cloudy_coasts(folder: Path, data: Path, grounds: Sequence[Path], count: int 
         return grainy.round().clip(0, 255).astype(np.uint8), target_labels(target)
 
     write_scenes(folder, count, scene)
+    return folder
 
 
-@made_once
-def composed_views(folder: Path, data: Path, grounds: Sequence[Path], count: int = 3000) -> None:
+def composed_views(folder: Path, data: Path, grounds: Sequence[Path], count: int = 3000) -> Path:
     """Composed samples, made once, so that training need not wait for them to be painted."""
-    shares = kw.Composition(
-        str(data / "water-shapes"),
-        str(data / "spectra.csv"),
-        water=0.45,
-        dry=0.15,
-        damp=0,
-        snow=0,
-        shadow=0.15,
-        cloud=0.45,
-        air=0.15,
-    )
-    card = kw.ModelCard(fit="tile")
-    composer = Composer(shares, card)
+    composer = _composer(data, water=0.45, dry=0.15, shadow=0.15, cloud=0.45, air=0.15)
     sets = [kw.open_dataset(ground).splits["train"] for ground in grounds]
 
     def scene(number: int, random: np.random.Generator) -> tuple[Array, Array]:
         pairs = sets[number % len(sets)]
         pair = pairs[random.integers(len(pairs))]
         picture, labels = pair.read()
-        tiles = list(cut_samples(picture, labels, card, pair.image))
+        tiles = list(cut_samples(picture, labels, composer.card, pair.image))
         if not tiles:  # none of it is labelled
             return scene(number, random)
         pixels, target = (part[None].copy() for part in tiles[random.integers(len(tiles))])
@@ -171,10 +147,10 @@ def composed_views(folder: Path, data: Path, grounds: Sequence[Path], count: int
         return pixels[0], target_labels(target[0])
 
     write_scenes(folder, count, scene)
+    return folder
 
 
-@made_once
-def small_waters(folder: Path, data: Path, sets: Sequence[Path], count: int = 4000) -> None:
+def small_waters(folder: Path, data: Path, sets: Sequence[Path], count: int = 4000) -> Path:
     """Ponds and canals, which cover so few pixels of any set that a model would pass them over.
 
     Each picture is centred on a real body of water, small ones as often as large, and often seen
@@ -199,6 +175,14 @@ def small_waters(folder: Path, data: Path, sets: Sequence[Path], count: int = 40
         return pixels, labels
 
     write_scenes(folder, count, scene)
+    return folder
+
+
+def _composer(data: Path, **shares: float) -> Composer:
+    """For pictures in true colour, which get no damp ground and no snow."""
+    ingredients = str(data / "water-shapes"), str(data / "spectra.csv")
+    settings = kw.Composition(*ingredients, damp=0, snow=0, **shares)
+    return Composer(settings, kw.ModelCard(fit="tile"))
 
 
 def _shore(labels: Array) -> Array:

@@ -3,9 +3,9 @@
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, wraps
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Concatenate, ParamSpec
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -80,22 +80,6 @@ CAMERA_AUGMENTATION = kw.Augmentation(
 NOMINAL_RESOLUTION = "The ground resolution is an estimate: the sets carry no georeference."
 _SCORES_NOTE = "Scores are on copies of the sets that were scaled down and saved again."
 _FALLING_EPOCHS = 12
-Rest = ParamSpec("Rest")
-
-
-def made_once(
-    write: Callable[Concatenate[Path, Rest], None],
-) -> Callable[Concatenate[Path, Rest], Path]:
-    """For a function that fills a folder. A recipe that is run again keeps what it finished."""
-
-    @wraps(write)
-    def made(folder: Path, /, *rest: Rest.args, **named: Rest.kwargs) -> Path:
-        if not (done := folder.with_suffix(".done")).exists():
-            write(folder, *rest, **named)
-            done.touch()
-        return folder
-
-    return made
 
 
 def write_scenes(
@@ -181,7 +165,7 @@ class PresetRecipe:
 
         folders = [*(data / name for name in self.sets), *self.derive(data, runs / self.name)]
         sets = [kw.open_dataset(folder, classes=self.stages[0].classes) for folder in folders]
-        model = self.released(runs / self.name) if self.released_start else None
+        model = self._released(runs / self.name) if self.released_start else None
         for number, stage in enumerate(self.stages, 1):
             settings, folder = placed(stage, data), runs / f"{self.name}-{number}"
             rates = keras.callbacks.LearningRateScheduler(partial(held_rate, settings))
@@ -192,12 +176,11 @@ class PresetRecipe:
         scored = [kw.open_dataset(data / name) for name in self.scored] or sets
         self.pack(kw.load_keras(model), sets, scored, output or runs, split)
 
-    def released(self, folder: Path) -> Path:
-        """Its weights of version 0.1.0."""
-        if not (path := folder / "released.safetensors").exists():
-            command = ["git", "show", f"{_RELEASE}:saved_models/{self.name}.safetensors"]
-            write_bytes(path, subprocess.check_output(command, cwd=Path(__file__).parent))
-        return path
+    def _released(self, folder: Path) -> Path:
+        name = f"{_RELEASE}:saved_models/{self.name}.safetensors"
+        stored = subprocess.check_output(["git", "show", name], cwd=Path(__file__).parent)
+        write_bytes(folder / "released.safetensors", stored)
+        return folder / "released.safetensors"
 
     def pack(
         self, model: Any, sets: list[Any], scored: list[Any], folder: Path, split: str

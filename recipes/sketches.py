@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from presets import made_once, write_pair
+from presets import write_pair
 
 from keras_water.arrays import IGNORE, LAND, WATER, Array
 from keras_water.files.photos import read_photo
@@ -22,8 +22,7 @@ _SMOOTHER = 0.6  # how much less rough than its land a tile's water must be, as 
 _FRAME = 6  # pixels around a tile, which lie outside its island or lake
 
 
-@made_once
-def sketched_tiles(folder: Path, source: Path) -> None:
+def sketched_tiles(folder: Path, source: Path) -> Path:
     """Writes the tiles that get labels, with all that is in doubt ignored."""
     with Path(__file__).with_name("beaches.csv").open() as file:
         for row in csv.DictReader(file):
@@ -36,6 +35,7 @@ def sketched_tiles(folder: Path, source: Path) -> None:
             write_pair(folder, path.stem, path, labels)
 
     list(ordered_map(sketch, sorted([*source.glob("island/*"), *source.glob("lake/*")])))
+    return folder
 
 
 def _beach(side: int, sea: str, shore: list[float]) -> Array:
